@@ -1,0 +1,39 @@
+#pragma once
+
+#include <skipring/proposal.hpp>
+
+#include <chrono>
+#include <optional>
+#include <span>
+
+namespace skipring {
+
+/// A lock-free queue of what has arrived. Any number of threads may read it; each item goes to one
+/// of them. If the service fails, what has arrived can still be read, and then each call throws.
+template <class T>
+class SKIPRING_API Inbox {
+ public:
+  Inbox(const Inbox&) = delete;
+  Inbox& operator=(const Inbox&) = delete;
+
+  /// The next item, if there is one. Does not wait.
+  std::optional<T> try_pop();
+  /// Fills the front of `items` and returns how many it filled. Does not wait.
+  std::size_t try_pop_bulk(std::span<T> items);
+  /// Waits for an item. Empty once the service has shut down and nothing is left.
+  std::optional<T> pop();
+  /// Like pop(), and also empty after `timeout`.
+  std::optional<T> pop_for(std::chrono::nanoseconds timeout);
+  /// Waits for an item. Returns empty, on all ranks, when they all wait here and nothing is in
+  /// flight; the next call starts a new round. Collective: one thread per rank, the same inbox.
+  std::optional<T> pop_until_quiet();
+
+ protected:
+  Inbox() = default;
+  ~Inbox() = default;
+};
+
+extern template class Inbox<Message>;
+extern template class Inbox<Decision>;
+
+}  // namespace skipring

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <skipring/proposal.hpp>
+#include <skipring/tuning.hpp>
+#include <skipring/view.hpp>
+
+#include <functional>
+#include <memory>
+
+namespace spdlog::sinks {
+class sink;
+}
+
+namespace skipring {
+
+using Task = std::function<void()>;
+
+struct SendOptions {
+  int channel = 0;  ///< 0 to 255, each with an inbox of its own
+};
+
+/// Callbacks may start before the service's constructor returns and run until its destructor
+/// does, so what they use must outlive the service. If one other than the judge throws, the
+/// service fails on every rank.
+struct Options {
+  /// Votes on each proposal, this rank's own too. If it throws, that is a veto. None: approve.
+  std::function<Vote(const Proposal&)> judge{};
+  /// Learns each outcome, one at a time; approvals come in the same order on every rank.
+  std::function<void(const Decision&)> on_decision{};
+  /// Also queue each decision in Service::decisions(), until it is read.
+  bool keep_decisions = false;
+  /// How many callbacks may run at once. 0: only inside run_callbacks(), and on the constructing
+  /// thread while it waits for a future, an inbox or shutdown().
+  int callback_threads = 1;
+  /// Hands each callback to the application's own pool, at most `callback_threads` at once.
+  std::function<void(Task)> executor{};
+  /// Must agree on all ranks.
+  Route route = Route::automatic;
+  /// An inbox with more than this unread makes its channel's senders wait.
+  std::size_t inbox_limit_bytes = 256 << 20;
+  /// Go on when ranks die. Needs Environment and skipring-launch. Must agree on all ranks.
+  bool survive_failures = false;
+  /// The communicator's last ranks stand by in the constructor. Must agree on all ranks.
+  int spares = 0;
+  /// Learns each view, the first too, at the same point among the approvals on every member.
+  std::function<void(const View&)> on_view{};
+  /// Runs on one member when ranks join, and gives them their state.
+  std::function<std::vector<std::byte>()> save_state{};
+  /// Runs on a rank that joins, before its constructor returns.
+  std::function<void(std::span<const std::byte>)> load_state{};
+  /// Runs on a rank that resize() is about to remove, given the view to come. What it sends is in
+  /// the members' inboxes before they learn that view.
+  std::function<void(const View&)> hand_over{};
+  /// Where the service's log goes, instead of standard error.
+  std::shared_ptr<spdlog::sinks::sink> log_sink{};
+  Tuning tuning{};
+};
+
+}  // namespace skipring

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace skipring {
+
+/// What one rank's service has done since it began. The fields are read one by one while the
+/// service runs, so they may be a moment apart.
+struct Stats {
+  std::uint64_t messages_sent = 0;  ///< broadcasts and sends, each counted once
+  std::uint64_t bytes_sent = 0;     ///< their payloads
+  std::uint64_t messages_received = 0;
+  std::uint64_t bytes_received = 0;
+
+  std::uint64_t frames_sent = 0;  ///< what went over MPI, forwarding included
+  std::uint64_t frames_received = 0;
+  std::uint64_t wire_bytes_sent = 0;
+  std::uint64_t wire_bytes_received = 0;
+  std::uint64_t wire_bytes_from_other_nodes = 0;
+  std::uint64_t batches_sent = 0;  ///< messages_sent / batches_sent is the mean batch
+
+  std::uint64_t proposals_submitted = 0;
+  std::uint64_t decisions = 0;  ///< of all origins
+  std::uint64_t approvals = 0;
+
+  std::uint64_t submissions_queued = 0;  ///< now waiting for the progress thread
+  std::uint64_t callbacks_queued = 0;    ///< now waiting or running
+  std::uint64_t messages_unread = 0;     ///< now in the inboxes
+  std::uint64_t proposals_open = 0;      ///< of all origins, now unfinished on this rank
+
+  std::chrono::nanoseconds time_stalled{};  ///< that senders spent waiting for the window
+  /// From submission to the outcome, over this rank's own proposals.
+  std::chrono::nanoseconds decision_latency_mean{};
+  std::chrono::nanoseconds decision_latency_max{};
+};
+
+}  // namespace skipring

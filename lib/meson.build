@@ -1,0 +1,56 @@
+private_include = include_directories('.')
+
+# Each folder adds its files: to `logic_sources` if they do no I/O, else to `service_sources`.
+logic_sources = files('error.cpp')
+service_sources = []
+subdir('topology')
+subdir('wire')
+subdir('protocol')
+subdir('transport')
+subdir('runtime')
+subdir('c')
+
+logic_lib = static_library(
+  'skipring-logic',
+  logic_sources,
+  include_directories: [public_include, private_include],
+  dependencies: [xxhash_dep, concurrentqueue_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+# The protocols alone, for the simulator and the unit tests.
+logic_dep = declare_dependency(
+  link_with: logic_lib,
+  include_directories: [public_include, private_include],
+  dependencies: threads_dep,
+)
+
+skipring_lib = library(
+  'skipring',
+  service_sources,
+  link_whole: logic_lib,
+  include_directories: [public_include, private_include],
+  dependencies: [mpi_dep, threads_dep, spdlog_dep, concurrentqueue_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+)
+skipring_dep = declare_dependency(
+  link_with: skipring_lib,
+  include_directories: public_include,
+  dependencies: [mpi_dep, threads_dep],
+)
+
+# The library with its internals in reach, for the tests of single parts.
+internals_dep = declare_dependency(
+  link_with: static_library(
+    'skipring-internals',
+    objects: skipring_lib.extract_all_objects(recursive: true),
+    build_by_default: false,
+  ),
+  include_directories: [public_include, private_include],
+  dependencies: [logic_dep, mpi_dep, spdlog_dep, concurrentqueue_dep],
+)
+
+subdir('rlo')
+subdir('bookmark')

@@ -1,0 +1,3 @@
+service_sources += files(
+  'thread.cpp',
+)

@@ -1,0 +1,5 @@
+subdir('demo')
+subdir('bench')
+subdir('sim')
+subdir('launch')
+subdir('examples')
