@@ -10,7 +10,7 @@ namespace skipring::topology {
 /// One position's place in the tree of one origin.
 struct Branch {
   int parent = -1;            ///< -1 for the origin itself
-  std::vector<int> children;  ///< in the order of sending: the largest subtree first
+  std::vector<int> children;  ///< in the order of sending: other nodes, then the largest subtree
 };
 
 /// Where Route::automatic changes its choice.
@@ -28,11 +28,23 @@ class Topology {
   /// Never Route::automatic.
   Route route() const { return route_; }
   int size() const { return size_; }
+  /// Takes O(log size) steps, and one more for each child.
   Branch branch(int origin, int position) const;
 
  private:
+  struct Seat {
+    int node;
+    int index;  ///< among the positions of that node
+  };
+
+  Branch relayed_branch(int origin, int position) const;
+
   Route route_;
   int size_;
+  int direct_max_ranks_;
+  // Filled only for Route::node_relay. Nodes are numbered in the order of their first positions.
+  std::vector<Seat> seats_;
+  std::vector<std::vector<int>> nodes_;
 };
 
 }  // namespace skipring::topology
