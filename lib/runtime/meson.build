@@ -1,3 +1,5 @@
 service_sources += files(
+  'log.cpp',
+  'settings.cpp',
   'thread.cpp',
 )
