@@ -7,21 +7,75 @@ project(
   default_options: ['cpp_std=c++20', 'c_std=c99', 'buildtype=release', 'warning_level=2'],
 )
 
+fs = import('fs')
+cc = meson.get_compiler('c')
 cxx = meson.get_compiler('cpp')
 
-mpi_dep = dependency('mpich')
-mpiexec = find_program('mpiexec.mpich', 'mpiexec')
+subdir('lib/package/mpi')
+# MPI's C++ bindings are unused here, and slow to compile.
+add_project_arguments('-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX', language: 'cpp')
+if get_option('b_sanitize') == 'thread'
+  # ConcurrentQueue uses fences, which g++ warns that ThreadSanitizer does not model.
+  add_project_arguments(cxx.get_supported_arguments('-Wno-tsan'), language: 'cpp')
+endif
+
+# Each library comes from the system if it is there, else from its wrap in subprojects/.
 threads_dep = dependency('threads')
 spdlog_dep = dependency('spdlog', include_type: 'system')
-xxhash_dep = dependency('libxxhash').partial_dependency(includes: true, compile_args: true)
-concurrentqueue_dep = declare_dependency(compile_args: ['-isystem', '/usr/include/concurrentqueue'])
+xxhash_dep = declare_dependency(
+  compile_args: '-DXXH_INLINE_ALL=',
+  dependencies: dependency('libxxhash').partial_dependency(includes: true, compile_args: true),
+)
+
+# ConcurrentQueue installs no pkg-config file, and packagers put it in various folders.
+concurrentqueue_dep = dependency('', required: false)
+foreach root : [get_option('prefix'), '/usr/local', '/usr']
+  foreach folder : ['concurrentqueue', 'concurrentqueue/moodycamel', 'moodycamel']
+    dir = root / 'include' / folder
+    if not concurrentqueue_dep.found() and fs.is_file(dir / 'concurrentqueue.h')
+      concurrentqueue_dep = declare_dependency(compile_args: '-isystem' + dir)
+    endif
+  endforeach
+endforeach
+if not concurrentqueue_dep.found() or get_option('wrap_mode') == 'forcefallback'
+  concurrentqueue_dep = dependency('concurrentqueue', include_type: 'system')
+endif
 
 public_include = include_directories('include')
-
 subdir('lib')
-if get_option('tools').allowed()
+
+# The tests run the tools too.
+with_tests = get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
+with_tools = get_option('tools').disable_auto_if(meson.is_subproject()).allowed()
+if with_tests and not with_tools and get_option('tests').enabled()
+  error('-Dtests=enabled needs the tools: add -Dtools=enabled.')
+endif
+with_tests = with_tests and with_tools
+
+if with_tools
+  cli11_dep = dependency('CLI11', include_type: 'system')
+  json_dep = dependency('nlohmann_json', include_type: 'system')
+  # A distribution's parallel HDF5 is linked against that distribution's MPI, and fits no other.
+  hdf5_dep = dependency(mpi_is_system ? 'hdf5-' + mpi_flavour : '', required: false)
   subdir('tools')
 endif
-if get_option('tests').allowed()
+
+if with_tests
+  if cxx.has_header('doctest/doctest.h') and get_option('wrap_mode') != 'forcefallback'
+    doctest_dep = declare_dependency()
+  else
+    doctest_dep = dependency('doctest', include_type: 'system')
+  endif
   subdir('tests')
 endif
+
+summary(
+  {
+    'MPI': f'@mpi_flavour@ @mpi_version@',
+    'compiler wrapper': mpicxx.full_path(),
+    'launcher': mpiexec.full_path(),
+    'tools': with_tools,
+    'tests': with_tests,
+  },
+  bool_yn: true,
+)

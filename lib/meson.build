@@ -1,4 +1,16 @@
 private_include = include_directories('.')
+pkg = import('pkgconfig')
+
+# Installed files find the libraries from any prefix: `install_rpath` of a library and of a tool.
+library_rpath = '$ORIGIN'
+tool_rpath = get_option('prefix') / get_option('libdir')
+if get_option('bindir') == 'bin'
+  tool_rpath = '$ORIGIN/..' / get_option('libdir')
+endif
+export_map = files('package/exports.map')
+export_link_args = cxx.get_supported_link_arguments(
+  '-Wl,--version-script=' + meson.current_source_dir() / 'package/exports.map',
+)
 
 # Each folder adds its files: to `logic_sources` if they do no I/O, else to `service_sources`.
 logic_sources = files('error.cpp')
@@ -30,8 +42,10 @@ skipring_lib = library(
   service_sources,
   link_whole: logic_lib,
   include_directories: [public_include, private_include],
-  dependencies: [mpi_dep, threads_dep, spdlog_dep, concurrentqueue_dep],
+  dependencies: [mpi_dep, threads_dep, spdlog_dep, concurrentqueue_dep, xxhash_dep],
   gnu_symbol_visibility: 'inlineshidden',
+  link_args: export_link_args,
+  link_depends: export_map,
   version: meson.project_version(),
   install: true,
 )
@@ -40,6 +54,7 @@ skipring_dep = declare_dependency(
   include_directories: public_include,
   dependencies: [mpi_dep, threads_dep],
 )
+meson.override_dependency('skipring', skipring_dep)
 
 # The library with its internals in reach, for the tests of single parts.
 internals_dep = declare_dependency(
@@ -52,5 +67,6 @@ internals_dep = declare_dependency(
   dependencies: [logic_dep, mpi_dep, spdlog_dep, concurrentqueue_dep],
 )
 
+subdir('package')
 subdir('rlo')
 subdir('bookmark')

@@ -1,0 +1,7 @@
+# Used through its headers alone.
+project('nlohmann_json', 'cpp', version: '3.11.2')
+
+meson.override_dependency(
+  'nlohmann_json',
+  declare_dependency(include_directories: include_directories('single_include', is_system: true)),
+)
