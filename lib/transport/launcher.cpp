@@ -1,0 +1,92 @@
+#include "transport/launcher.hpp"
+
+#include <mpi.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <thread>
+
+namespace skipring::transport {
+namespace {
+
+// The descriptor that `variable` names, if it is open and of this kind; else -1. The variable may
+// have been inherited without it.
+int inherited_descriptor(const char* variable, mode_t kind) {
+  const char* text = std::getenv(variable);
+  const int descriptor = text == nullptr ? -1 : std::atoi(text);
+  struct stat status{};
+  const bool usable = descriptor > STDERR_FILENO && fstat(descriptor, &status) == 0 &&
+                      (status.st_mode & S_IFMT) == kind;
+  return usable ? descriptor : -1;
+}
+
+int launcher_descriptor() {
+  static const int descriptor = inherited_descriptor("SKIPRING_LAUNCH_FD", S_IFIFO);
+  return descriptor;
+}
+
+// Lines this short are written whole.
+void write_line(int descriptor, const std::string& words) {
+  const std::string line = words + '\n';
+  while (descriptor >= 0 && write(descriptor, line.data(), line.size()) < 0 && errno == EINTR) {
+  }
+}
+
+bool finalize_would_hang() {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
+  const char* transports = std::getenv("UCX_TLS");
+  return transports != nullptr && std::string_view(transports).find("tcp") != std::string::npos;
+#else
+  return false;
+#endif
+}
+
+// In MPI_Finalize each rank asks its peers to confirm what it sent, and goes deaf once they have.
+// A peer that confirms from inside an earlier MPI call is left asking for ever. So the ranks meet
+// outside of MPI first, in the process manager's barrier (PMI-1).
+void meet_outside_mpi(int pmi) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) {
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+  write_line(pmi, "cmd=barrier_in");
+  for (char byte = 0; byte != '\n';) {
+    const ssize_t size = read(pmi, &byte, 1);
+    if (size == 0 || (size < 0 && errno != EINTR)) return;
+  }
+}
+
+}  // namespace
+
+bool launched_to_survive() { return launcher_descriptor() >= 0; }
+
+void tell_launcher(Standing standing) {
+  switch (standing) {
+    case Standing::survive:
+      return write_line(launcher_descriptor(), "survive");
+    case Standing::excluded:
+      return write_line(launcher_descriptor(), "excluded");
+    case Standing::left:
+      return write_line(launcher_descriptor(), "left");
+    case Standing::finished:
+      return write_line(launcher_descriptor(), "finished");
+  }
+}
+
+void tell_launcher_rank(int rank) {
+  write_line(launcher_descriptor(), "rank " + std::to_string(rank));
+}
+
+void finalize_mpi() {
+  const int pmi = inherited_descriptor("PMI_FD", S_IFSOCK);
+  if (pmi >= 0 && finalize_would_hang()) meet_outside_mpi(pmi);
+  MPI_Finalize();
+}
+
+}  // namespace skipring::transport

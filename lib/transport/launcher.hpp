@@ -1,0 +1,24 @@
+// The library's side of skipring-launch. Any thread may call these.
+#pragma once
+
+namespace skipring::transport {
+
+/// Whether this process has a parent from skipring-launch that can hide its death from mpiexec.
+bool launched_to_survive();
+
+enum class Standing {
+  survive,   ///< from now on the job outlives this process, which must not call MPI_Finalize
+  excluded,  ///< the others go on without this process
+  left,      ///< a resize has removed this process
+  finished,  ///< the service has shut down in agreement with the others
+};
+
+/// These two do nothing without the launcher.
+void tell_launcher(Standing standing);
+void tell_launcher_rank(int rank);
+
+/// MPI_Finalize, for a program in which every rank of MPI_COMM_WORLD ends through this call.
+/// It avoids the hang of MPICH 4.0 over TCP.
+void finalize_mpi();
+
+}  // namespace skipring::transport

@@ -1,0 +1,73 @@
+// Jobs of three ranks that speak to the launcher as the library does, and die as told.
+#include "support/scenario.hpp"
+#include "transport/launcher.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+namespace {
+
+using skipring::transport::Standing;
+using skipring::transport::tell_launcher;
+
+void start_job(bool survive) {
+  MPI_Init(nullptr, nullptr);
+  test::require_world_size();
+  EXPECT(skipring::transport::launched_to_survive());
+  if (survive) tell_launcher(Standing::survive);
+  test::barrier();
+}
+
+// Rank 0 raises `signal`. The others get on only after that, and then talk to each other.
+void lose_first_rank(int signal) {
+  const int rank = test::rank();
+  const auto victim = static_cast<pid_t>(test::allgather(getpid()).front());
+  if (rank == 0) {
+    test::await_signal(1);
+    test::await_signal(2);
+    std::raise(signal);
+  }
+  test::signal_rank(0);
+  if (signal == SIGKILL) test::wait_until([&] { return kill(victim, 0) != 0; });
+  test::signal_rank(3 - rank);
+  test::await_signal(3 - rank);
+}
+
+}  // namespace
+
+SCENARIO(plain) {
+  start_job(false);
+  skipring::transport::finalize_mpi();
+}
+
+SCENARIO(death_without_survival) {
+  start_job(false);
+  if (test::rank() == 1) std::raise(SIGKILL);
+  pause();
+}
+
+SCENARIO(death) {
+  start_job(true);
+  lose_first_rank(SIGKILL);
+  test::say("survivor " + std::to_string(test::rank()));
+  tell_launcher(Standing::finished);
+}
+
+SCENARIO(death_and_no_finish) {
+  start_job(true);
+  lose_first_rank(SIGKILL);
+}
+
+SCENARIO(stop) {
+  start_job(true);
+  lose_first_rank(SIGSTOP);
+  tell_launcher(Standing::finished);
+}
+
+SCENARIO(abort) {
+  start_job(true);
+  if (test::rank() == 1) MPI_Abort(MPI_COMM_WORLD, 5);
+  pause();
+}

@@ -1,0 +1,33 @@
+// Splits the launcher's arguments into mpiexec's flags and the program. No option library can do
+// this: the flags belong to mpiexec, and are passed on as they are.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace skipring::launch {
+
+using Words = std::vector<std::string>;
+
+/// One program with its flags. As with mpiexec, a lone ":" separates several.
+struct Part {
+  Words flags;
+  Words program;
+};
+
+struct CommandLine {
+  bool help = false;
+  bool version = false;
+  std::string mpiexec;       ///< empty: the one that the launcher was built with
+  bool names_hosts = false;  ///< the job may span hosts
+  bool labelled = false;     ///< mpiexec puts "[rank] " before each line
+  std::vector<Part> parts;
+};
+
+/// Throws std::invalid_argument with a message for the user.
+CommandLine parse_command_line(const Words& arguments);
+
+/// The arguments for mpiexec, with `parent` put before each program.
+Words mpiexec_arguments(const CommandLine& line, const Words& parent);
+
+}  // namespace skipring::launch
