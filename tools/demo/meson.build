@@ -1,0 +1,8 @@
+tsp_logic_dep = declare_dependency(
+  link_with: static_library('tsp-logic', 'branch.cpp', 'document.cpp', 'instance.cpp', 'tsplib.cpp'),
+  include_directories: '..',
+)
+tsp_search_dep = declare_dependency(
+  link_with: static_library('tsp-search', 'search.cpp', dependencies: skipring_dep),
+  dependencies: [tsp_logic_dep, skipring_dep],
+)
