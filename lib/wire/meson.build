@@ -1,1 +1,1 @@
-logic_sources += files('buffer.cpp', 'codec.cpp')
+logic_sources += files('buffer.cpp', 'codec.cpp', 'frame.cpp')

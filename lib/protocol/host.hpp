@@ -1,0 +1,93 @@
+#pragma once
+
+#include <skipring/error.hpp>
+#include <skipring/view.hpp>
+
+#include "protocol/roster.hpp"
+#include "wire/frame.hpp"
+
+#include <string>
+
+namespace skipring::protocol {
+
+/// A change of view, as the host learns it.
+struct ViewChange {
+  View view{};
+  std::shared_ptr<const Layout> layout{};
+  int rank = -1;         ///< of this process; -1 for a spare, and for a rank that has just left
+  bool resized = false;  ///< else a death caused it, or it is the first view
+};
+
+/// The point in the order of callbacks at which a member passes into a view.
+struct ViewBarrier {
+  ViewChange change{};
+  std::optional<Slice> load_state{};  ///< this rank joins: load it before on_view
+  bool save_state = false;            ///< others join: save it before on_view
+};
+
+/// The protocols' actions, carried out by the runtime or by the simulator. No function here may
+/// call back into the Node: where an answer is due, it comes as a later event.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  /// Links are FIFO, and lossless while both ends live. Never called for this process itself.
+  virtual void transmit(int process, wire::Frame frame) = 0;
+
+  // Messages
+
+  /// For the users' channels and the mail channel.
+  virtual void deliver(const Delivery& delivery) = 0;
+  /// After `true`, the host owes a Node::inbox_drained() once that has changed.
+  virtual bool inbox_full(int channel) = 0;
+  /// That much of what was sent on a user's channel no longer counts against its window.
+  virtual void release_window(int channel, std::uint64_t charge) = 0;
+  /// Whether the window holds up a sender. Only the stall report asks.
+  virtual bool sender_waits(int channel) = 0;
+  /// The oldest Node::flush() has ended.
+  virtual void flushed() = 0;
+
+  // Proposals
+
+  /// Run the judge, then call Node::judged().
+  virtual void judge(const Case& proposal) = 0;
+  /// The outcome is known, so a judge that has not begun need not; judged() is still due.
+  virtual void skip_judge(ProposalId id) = 0;
+  /// Run on_decision, after all reported before. Return true if there is nothing to wait for, else
+  /// call Node::reported() later. An approved future is ready after that.
+  virtual bool report(const Case& proposal) = 0;
+  /// A proposal of this rank has ended without approval: its future is ready.
+  virtual void settle(const Case& proposal) = 0;
+  virtual std::int64_t answer_poll(const Case& poll) = 0;
+  /// The poll has a verdict: approved, with the answers' tally, or failed.
+  virtual void poll_ended(const Case& poll) = 0;
+
+  // Endings
+
+  /// The inbox in whose pop_until_quiet() a thread waits, if nothing has arrived there since.
+  virtual std::optional<int> awaited_inbox() = 0;
+  virtual void quiet_round_ended(bool mismatch) = 0;
+  /// The oldest Node::quiesce() has ended.
+  virtual void quiesced() = 0;
+  /// The service has ended in good order: for all, or for a rank that a resize removed. After this
+  /// and after failed(), the Node does nothing more; frames transmitted before must still go out.
+  virtual void finished() = 0;
+  virtual void failed(Errc code, const std::string& what) = 0;
+  virtual void report_stall(const std::string& text) = 0;
+
+  // Views
+
+  /// The old view's messages are all delivered, and the new view's follow. Spares learn it too.
+  virtual void enter_view(const ViewChange& change) = 0;
+  /// The old view's proposals are all reported. Run the callbacks, then call Node::view_passed().
+  virtual void pass_view(const ViewBarrier& barrier) = 0;
+  /// A resize is about to bring `next`. A rank that leaves runs hand_over and closes; all refuse
+  /// sends to those that leave. Then call Node::resize_prepared().
+  virtual void prepare_resize(const View& next) = 0;
+  /// This rank's resize with that token is over: the latest view passed is its result.
+  virtual void resize_ended(std::uint64_t token, const std::optional<Error>& error) = 0;
+  /// Start `count` processes together with all others, then call Node::spawned().
+  virtual void spawn(int count) = 0;
+};
+
+}  // namespace skipring::protocol

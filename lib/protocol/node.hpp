@@ -1,0 +1,84 @@
+#pragma once
+
+#include "protocol/member.hpp"
+#include "protocol/watchdog.hpp"
+
+namespace skipring::protocol {
+
+/// All protocols of one process: events come in through these functions, and actions go out through
+/// the Host. It does no I/O and reads no clock. One thread owns it.
+///
+/// Events only note what has happened; advance() acts on them, so that their frames are shared.
+class Node {
+ public:
+  Node(const Config& config, Host& host, int process);
+
+  /// Begins with the job's first roster. A spawned process has none, and waits to be sent one.
+  void start(std::shared_ptr<const Layout> layout);
+  /// Call it after any events, and at next_deadline().
+  void advance(Time now);
+  Time next_deadline() const;
+
+  /// Throws wire::Malformed, after which the only sound step is abort().
+  void receive(int process, const wire::Frame& frame);
+  /// Sending to the process has failed.
+  void link_failed(int process, const std::string& why);
+
+  /// `message` is Bytes or a Slice. `destination` is a rank, or `everyone`.
+  template <class Message>
+  void send(int destination, int channel, const Message& message, Generation cause) {
+    context_.workload.touch(context_.workload.generation_of(cause));
+    member_.sender.append(destination, channel, message);
+  }
+  void flush() { member_.sender.flush(); }
+  void inbox_drained(int channel) { member_.receiver.inbox_drained(channel); }
+
+  /// The number that the next proposal will get.
+  std::uint64_t next_number() const { return member_.voting.next_number(); }
+  void propose(Motion motion, Generation cause) {
+    member_.voting.propose(std::move(motion), cause);
+  }
+  void judged(ProposalId id, const Vote& vote) { member_.voting.judged(id, vote); }
+  void reported(ProposalId id) { member_.voting.reported(id); }
+
+  /// For holds and for callbacks that the protocols did not start. Touch it when a thread begins
+  /// to wait in pop_until_quiet().
+  Workload& workload() { return context_.workload; }
+  void quiesce() { member_.endings.quiesce(); }
+  void shutdown() { member_.endings.shutdown(); }
+  /// Fails the service on every process.
+  void abort(Errc code, const std::string& what);
+
+  /// Host::resize_ended() follows, with the same token.
+  void resize(std::uint64_t token, int size, Generation cause);
+  /// `saved_state` answers ViewBarrier::save_state.
+  void view_passed(const Slice& saved_state);
+  void resize_prepared();
+  /// The nodes of the new processes, which are numbered on from the last; none if it failed.
+  void spawned(std::vector<int> nodes, const std::string& failure);
+
+  /// Whether Host::finished() or Host::failed() has been called.
+  bool ended() const { return ended_; }
+  std::size_t open_proposals() const { return member_.voting.docket().size(); }
+  /// Whether nothing is left of any message or proposal.
+  bool idle() const {
+    return member_.sender.idle() && member_.voting.idle() && !context_.workload.busy();
+  }
+  /// The trees and streams that this process keeps for origins it has heard from.
+  std::size_t origins_kept() const {
+    return context_.links.trees_kept() + member_.receiver.streams_kept();
+  }
+
+ private:
+  void on_record(int process, const wire::Record& record, const wire::Frame& frame);
+  void on_delivery(const Delivery& delivery);
+  Lead follow(const Subject& subject) const;
+  std::vector<Watchdog::Wait> waits() const;
+
+  Context context_;
+  Member member_;
+  Watchdog watchdog_;
+  bool ended_ = false;
+};
+
+}  // namespace skipring::protocol
