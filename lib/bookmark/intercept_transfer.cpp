@@ -1,0 +1,167 @@
+// MPI's functions that begin a send, a receive or a probe.
+#include "bookmark/transfer.hpp"
+
+using namespace skipring::bookmark;
+
+// `C` is empty or _c, and `Count` the matching type.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define SEND_MODE(Blocking, Nonblocking, C, Count)                                                 \
+  SKIPRING_INTERCEPT MPI_##Blocking##C(const void* data, Count count, MPI_Datatype type, int rank, \
+                                       int tag, MPI_Comm comm) {                                   \
+    return send(rank, comm,                                                                        \
+                [&] { return PMPI_##Blocking##C(data, count, type, rank, tag, comm); });           \
+  }                                                                                                \
+  SKIPRING_INTERCEPT MPI_##Nonblocking##C(const void* data, Count count, MPI_Datatype type,        \
+                                          int rank, int tag, MPI_Comm comm,                        \
+                                          MPI_Request* request) {                                  \
+    return send_nonblocking(rank, comm, request, [&] {                                             \
+      return PMPI_##Nonblocking##C(data, count, type, rank, tag, comm, request);                   \
+    });                                                                                            \
+  }                                                                                                \
+  SKIPRING_INTERCEPT MPI_##Blocking##_init##C(const void* data, Count count, MPI_Datatype type,    \
+                                              int rank, int tag, MPI_Comm comm,                    \
+                                              MPI_Request* request) {                              \
+    const int code = PMPI_##Blocking##_init##C(data, count, type, rank, tag, comm, request);       \
+    if (code == MPI_SUCCESS) track_persistent_send(*request, rank, comm);                          \
+    return code;                                                                                   \
+  }
+
+#define RECEIVES(C, Count)                                                                         \
+  SKIPRING_INTERCEPT MPI_Recv##C(void* data, Count count, MPI_Datatype type, int source, int tag,  \
+                                 MPI_Comm comm, MPI_Status* status) {                              \
+    return receive({data, count, type}, {source, tag}, comm, status, [&](MPI_Status* result) {     \
+      return PMPI_Recv##C(data, count, type, source, tag, comm, result);                           \
+    });                                                                                            \
+  }                                                                                                \
+  SKIPRING_INTERCEPT MPI_Irecv##C(void* data, Count count, MPI_Datatype type, int source, int tag, \
+                                  MPI_Comm comm, MPI_Request* request) {                           \
+    return receive_nonblocking({data, count, type}, {source, tag}, comm, request, [&] {            \
+      return PMPI_Irecv##C(data, count, type, source, tag, comm, request);                         \
+    });                                                                                            \
+  }                                                                                                \
+  SKIPRING_INTERCEPT MPI_Recv_init##C(void* data, Count count, MPI_Datatype type, int source,      \
+                                      int tag, MPI_Comm comm, MPI_Request* request) {              \
+    const int code = PMPI_Recv_init##C(data, count, type, source, tag, comm, request);             \
+    if (code != MPI_SUCCESS) return code;                                                          \
+    track_persistent_receive(*request, {data, count, type}, {source, tag}, comm);                  \
+    return code;                                                                                   \
+  }                                                                                                \
+  SKIPRING_INTERCEPT MPI_Mrecv##C(void* data, Count count, MPI_Datatype type,                      \
+                                  MPI_Message* message, MPI_Status* status) {                      \
+    if (!is_token(message)) return PMPI_Mrecv##C(data, count, type, message, status);              \
+    return receive_matched({data, count, type}, message, nullptr, status);                         \
+  }                                                                                                \
+  SKIPRING_INTERCEPT MPI_Imrecv##C(void* data, Count count, MPI_Datatype type,                     \
+                                   MPI_Message* message, MPI_Request* request) {                   \
+    if (!is_token(message)) return PMPI_Imrecv##C(data, count, type, message, request);            \
+    if (request == nullptr) return report(MPI_COMM_WORLD, MPI_ERR_ARG);                            \
+    return receive_matched({data, count, type}, message, request, nullptr);                        \
+  }
+
+// The two halves go separately, since a held message may satisfy the receive.
+#define EXCHANGES(C, Count)                                                                        \
+  SKIPRING_INTERCEPT MPI_Sendrecv##C(const void* out, Count out_count, MPI_Datatype out_type,      \
+                                     int rank, int out_tag, void* in, Count in_count,              \
+                                     MPI_Datatype in_type, int source, int in_tag, MPI_Comm comm,  \
+                                     MPI_Status* status) {                                         \
+    MPI_Request sending = MPI_REQUEST_NULL;                                                        \
+    const int code = send(rank, comm, [&] {                                                        \
+      return PMPI_Isend##C(out, out_count, out_type, rank, out_tag, comm, &sending);               \
+    });                                                                                            \
+    if (code != MPI_SUCCESS) return code;                                                          \
+    const int received = MPI_Recv##C(in, in_count, in_type, source, in_tag, comm, status);         \
+    const int sent = PMPI_Wait(&sending, MPI_STATUS_IGNORE);                                       \
+    return received != MPI_SUCCESS ? received : sent;                                              \
+  }                                                                                                \
+  SKIPRING_INTERCEPT MPI_Sendrecv_replace##C(void* data, Count count, MPI_Datatype type, int rank, \
+                                             int out_tag, int source, int in_tag, MPI_Comm comm,   \
+                                             MPI_Status* status) {                                 \
+    if (!layer().running) {                                                                        \
+      return PMPI_Sendrecv_replace##C(data, count, type, rank, out_tag, source, in_tag, comm,      \
+                                      status);                                                     \
+    }                                                                                              \
+    std::vector<std::byte> copy;                                                                   \
+    const int code = layer().loopback.pack({data, count, type}, copy);                             \
+    if (code != MPI_SUCCESS) return report(comm, code);                                            \
+    const Packed packed(copy.size());                                                              \
+    return MPI_Sendrecv##C(copy.data(), packed.count(), packed.type(), rank, out_tag, data, count, \
+                           type, source, in_tag, comm, status);                                    \
+  }
+
+// One request stands for both halves: the send is buffered, so that it is the receive's.
+#define NONBLOCKING_EXCHANGES(C, Count)                                                            \
+  SKIPRING_INTERCEPT MPI_Isendrecv##C(const void* out, Count out_count, MPI_Datatype out_type,     \
+                                      int rank, int out_tag, void* in, Count in_count,             \
+                                      MPI_Datatype in_type, int source, int in_tag, MPI_Comm comm, \
+                                      MPI_Request* request) {                                      \
+    if (!layer().running) {                                                                        \
+      return PMPI_Isendrecv##C(out, out_count, out_type, rank, out_tag, in, in_count, in_type,     \
+                               source, in_tag, comm, request);                                     \
+    }                                                                                              \
+    const int code = send_copy({out, out_count, out_type}, rank, out_tag, comm);                   \
+    if (code != MPI_SUCCESS) return code;                                                          \
+    return MPI_Irecv##C(in, in_count, in_type, source, in_tag, comm, request);                     \
+  }                                                                                                \
+  SKIPRING_INTERCEPT MPI_Isendrecv_replace##C(void* data, Count count, MPI_Datatype type,          \
+                                              int rank, int out_tag, int source, int in_tag,       \
+                                              MPI_Comm comm, MPI_Request* request) {               \
+    if (!layer().running) {                                                                        \
+      return PMPI_Isendrecv_replace##C(data, count, type, rank, out_tag, source, in_tag, comm,     \
+                                       request);                                                   \
+    }                                                                                              \
+    return MPI_Isendrecv##C(data, count, type, rank, out_tag, data, count, type, source, in_tag,   \
+                            comm, request);                                                        \
+  }
+
+#define TRANSFERS(C, Count)          \
+  SEND_MODE(Send, Isend, C, Count)   \
+  SEND_MODE(Ssend, Issend, C, Count) \
+  SEND_MODE(Bsend, Ibsend, C, Count) \
+  SEND_MODE(Rsend, Irsend, C, Count) \
+  RECEIVES(C, Count)                 \
+  EXCHANGES(C, Count)
+// NOLINTEND(bugprone-macro-parentheses)
+
+TRANSFERS(, int)
+#ifdef SKIPRING_HAS_MPI4_CALLS
+NONBLOCKING_EXCHANGES(, int)
+#endif
+#if MPI_VERSION >= 4
+TRANSFERS(_c, MPI_Count)
+NONBLOCKING_EXCHANGES(_c, MPI_Count)
+#endif
+
+SKIPRING_INTERCEPT MPI_Start(MPI_Request* request) { return start(request); }
+
+SKIPRING_INTERCEPT MPI_Startall(int count, MPI_Request requests[]) {
+  if (count <= 0 || requests == nullptr) return PMPI_Startall(count, requests);
+  for (int i = 0; i < count; ++i) {
+    if (const int code = start(&requests[i]); code != MPI_SUCCESS) return code;
+  }
+  return MPI_SUCCESS;
+}
+
+// A null pointer would select another kind of probe, so it goes to MPI, which reports it.
+
+SKIPRING_INTERCEPT MPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status* status) {
+  return probe({source, tag}, comm, nullptr, nullptr, status);
+}
+
+SKIPRING_INTERCEPT MPI_Iprobe(int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
+  if (flag == nullptr) return PMPI_Iprobe(source, tag, comm, flag, status);
+  return probe({source, tag}, comm, flag, nullptr, status);
+}
+
+SKIPRING_INTERCEPT MPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message* message,
+                              MPI_Status* status) {
+  if (message == nullptr) return PMPI_Mprobe(source, tag, comm, message, status);
+  return probe({source, tag}, comm, nullptr, message, status);
+}
+
+SKIPRING_INTERCEPT MPI_Improbe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message,
+                               MPI_Status* status) {
+  if (flag == nullptr || message == nullptr) {
+    return PMPI_Improbe(source, tag, comm, flag, message, status);
+  }
+  return probe({source, tag}, comm, flag, message, status);
+}
