@@ -6,6 +6,8 @@
 
 #include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
 namespace spdlog::sinks {
 class sink;
@@ -17,6 +19,19 @@ using Task = std::function<void()>;
 
 struct SendOptions {
   int channel = 0;  ///< 0 to 255, each with an inbox of its own
+};
+
+/// How resize() starts processes when the spares are too few. The lowest rank's values count.
+struct SpawnOptions {
+  /// The program and its arguments, at the same path on every host. Empty: this process's own.
+  std::vector<std::string> command{};
+  /// Each is "name" or "name:size", where size overrides `group_size`. A new group goes to the
+  /// host that is least full. Without a name, or without any hosts, MPI chooses.
+  std::vector<std::string> hosts{};
+  /// How many processes start together. They can also exit only together.
+  int group_size = 1;
+  /// False: one rank starts the groups one after another, for systems that allow no other way.
+  bool parallel = true;
 };
 
 /// Callbacks may start before the service's constructor returns and run until its destructor
@@ -54,6 +69,7 @@ struct Options {
   /// Where the service's log goes, instead of standard error.
   std::shared_ptr<spdlog::sinks::sink> log_sink{};
   Tuning tuning{};
+  SpawnOptions spawn{};
 };
 
 }  // namespace skipring

@@ -1,0 +1,9 @@
+unit_tests += {
+  'name': 'topology',
+  'exe': executable(
+    'topology-test',
+    'spawn_plan_test.cpp',
+    'topology_test.cpp',
+    dependencies: [unit_test_dep, logic_dep],
+  ),
+}
