@@ -1,0 +1,249 @@
+#include "application.hpp"
+
+#include "process.hpp"
+
+namespace skipring::sim {
+
+Application::Application(World& world, Process& process, int number)
+    : world_(world),
+      random_(world.random),
+      process_(process),
+      number_(number),
+      standing_(world.audit.of(number)) {}
+
+void Application::start() {
+  const Plan& plan = world_.plan;
+  last_meeting_ = plan.meetings.size();
+  if (plan.early_shutdowns && random_.one_in(2)) last_meeting_ = random_.below(last_meeting_ + 1);
+  active_ = true;
+  begin_phase();
+  if (world_.is_obstructing(number_, Obstacle::hold)) {
+    process_.post({}, [this] {
+      Action release;
+      hold(own_cause(), &release);
+      world_.obstruct(text_of(": rank ", standing_.rank, " keeps a Hold"), std::move(release));
+    });
+  }
+  wake();
+}
+
+// The main thread
+
+void Application::wake() {
+  if (!active_ || std::exchange(step_due_, true)) return;
+  process_.post(random_.delay(world_.plan.application_delay), [this] {
+    step_due_ = false;
+    if (active_) step();
+  });
+}
+
+void Application::wait_until(const char* doing, std::function<bool()> condition) {
+  doing_ = doing;
+  awaited_ = std::move(condition);
+}
+
+void Application::begin_phase() {
+  const Plan& plan = world_.plan;
+  const bool is_origin = number_ >= std::ssize(plan.is_origin) || plan.is_origin[number_];
+  deeds_left_ = is_origin ? random_.between(plan.deeds_per_phase / 2, plan.deeds_per_phase) : 0;
+}
+
+void Application::step() {
+  if (awaited_ && !awaited_()) return;
+  wait_until("is at work", {});
+  if (round_) return serve_quiet_round();
+
+  if (number_ == world_.plan.aborter && (random_.one_in(6) || next_meeting_ >= last_meeting_)) {
+    process_.node().abort(Errc::aborted, abort_text(number_));
+  } else if (unsent_) {
+    hand_in(*std::exchange(unsent_, {}), own_cause());
+  } else if (deeds_left_ > 0) {
+    do {
+      --deeds_left_;
+      act(own_cause(), Caller::main_thread);
+    } while (deeds_left_ > 0 && !awaited_ && random_.one_in(2));
+  } else if (next_meeting_ < last_meeting_) {
+    meet(world_.plan.meetings[next_meeting_++]);
+    begin_phase();
+  } else if (world_.is_obstructing(number_, Obstacle::shutdown)) {
+    active_ = false;
+    world_.obstruct(
+        text_of(": rank ", standing_.rank,
+                last_meeting_ == world_.plan.meetings.size() ? " has not called shutdown()" : " "),
+        [this] { shut_down(); });
+  } else {
+    shut_down();
+  }
+  wake();
+}
+
+void Application::meet(const Meeting& meeting) {
+  if (meeting.quiet) {
+    round_ = {meeting.mismatched ? random_.from(channels_used) : meeting.channel,
+              standing_.quiet_rounds};
+    return;
+  }
+  world_.audit.note(number_, "calls quiesce ", ++standing_.quiesce_calls);
+  process_.forget_overflows();
+  process_.node().quiesce();
+  if (random_.one_in(3)) return;
+  wait_until("waits in quiesce",
+             [this] { return standing_.quiesces_ended == standing_.quiesce_calls; });
+}
+
+void Application::serve_quiet_round() {
+  if (standing_.quiet_rounds > round_->rounds_before) {
+    round_.reset();
+  } else if (process_.pop(round_->channel)) {
+    if (world_.allows_reaction()) act(own_cause(), Caller::impatient);
+  } else {
+    world_.audit.note(number_, "waits for quiet on channel ", round_->channel);
+    standing_.awaited_inbox = round_->channel;
+    protocol::Workload& workload = process_.node().workload();
+    workload.touch(workload.generation_of(protocol::from_application));
+    wait_until("waits in pop_until_quiet", [this] { return !standing_.awaited_inbox; });
+    return;
+  }
+  wake();
+}
+
+void Application::shut_down() {
+  world_.audit.note(number_, "calls shutdown");
+  doing_ = "waits in shutdown";
+  active_ = false;
+  standing_.shutting_down = true;
+  process_.node().shutdown();
+}
+
+bool Application::is_answered() const {
+  return flushes_.empty() && standing_.quiesces_ended == standing_.quiesce_calls;
+}
+
+// Deeds
+
+void Application::react(Cause cause) {
+  const Plan& plan = world_.plan;
+  const bool is_origin = number_ >= std::ssize(plan.is_origin) || plan.is_origin[number_];
+  if (is_origin && world_.allows_reaction()) act(cause, Caller::callback);
+}
+
+void Application::act(Cause cause, Caller caller) {
+  switch (const Deed deed = random_.from(world_.plan.deeds)) {
+    case Deed::broadcast:
+      return send(protocol::everyone, cause, caller);
+    case Deed::send:
+      return send(random_.from(standing_.layout->members()), cause, caller);
+    case Deed::propose:
+    case Deed::poll:
+      return propose(deed == Deed::poll, cause, caller);
+    case Deed::flush:
+      return flush(caller);
+    case Deed::hold:
+      return hold(caller == Caller::callback ? cause : own_cause());
+    case Deed::resize:
+      return;
+  }
+}
+
+std::size_t Application::payload_size() {
+  const Plan& plan = world_.plan;
+  const std::size_t size = random_.below((random_.one_in(3) ? plan.largest_payload_bytes : 8) + 1);
+  // Where a receiver may join in mid-stream, each message must say which it is.
+  return plan.views_change() ? std::max(size, sizeof(std::uint32_t)) : size;
+}
+
+void Application::send(int destination, Cause cause, Caller caller) {
+  const Plan& plan = world_.plan;
+  const int channel = channels_used[random_.one_in(2) ? 0 : random_.below(channels_used.size())];
+  const MessageLedger::Message message{number_,        destination,    channel,
+                                       payload_size(), work_of(cause), caller != Caller::callback};
+  if (!message.limited || process_.window_open(channel)) return hand_in(message, cause);
+
+  // To wait for a window that only this thread's own progress can open would be the user's bug.
+  if (caller != Caller::main_thread || channel == plan.deaf_channel ||
+      number_ == plan.deaf_process) {
+    return;
+  }
+  unsent_ = message;
+  wait_until("waits for its window (M4)",
+             [this, channel] { return process_.window_open(channel); });
+}
+
+void Application::hand_in(const MessageLedger::Message& message, Cause cause) {
+  std::vector<std::byte> payload = world_.messages.sent(message);
+  process_.charge(message.channel, message.size);
+  protocol::Node& node = process_.node();
+  if (random_.one_in(2)) {
+    node.send(message.destination, message.channel, protocol::Bytes(payload), cause.generation);
+  } else {
+    node.send(message.destination, message.channel, wire::adopt(std::move(payload)),
+              cause.generation);
+  }
+}
+
+void Application::propose(bool is_poll, Cause cause, Caller caller) {
+  const Plan& plan = world_.plan;
+  ProposalLedger::Proposal draft{.origin = number_, .is_poll = is_poll, .size = payload_size()};
+  draft.work = work_of(cause);
+  if (!is_poll && plan.keys > 0 && !random_.one_in(4)) {
+    const int key = random_.below(plan.keys);
+    draft.is_claim = key % 2 == 1;
+    // The last is longer than the smallest frames.
+    draft.key = (draft.is_claim ? "claim " : "key ") + std::string(key == 2 ? 100 : 1, 'k');
+  }
+  if (!is_poll && plan.veto_odds > 0 && random_.one_in(plan.veto_odds)) {
+    draft.vetoing_rank = random_.from(standing_.layout->members());
+  }
+  if (!is_poll && plan.timeout_odds > 0 && random_.one_in(plan.timeout_odds)) {
+    draft.deadline =
+        world_.agenda.now() + random_.delay(4 * (plan.link_delay + plan.callback_delay));
+  }
+
+  protocol::Node& node = process_.node();
+  const auto& proposal =
+      world_.proposals.submitted({standing_.rank, node.next_number()}, std::move(draft));
+  node.propose({is_poll ? protocol::ProposalKind::poll : protocol::ProposalKind::user,
+                wire::copy_of(wire::bytes_of(proposal.key)),
+                wire::adopt(payload_of(proposal.number, proposal.size)), proposal.deadline},
+               cause.generation);
+  if (caller == Caller::main_thread && random_.one_in(4)) {
+    wait_until("waits for a decision", [&proposal] { return proposal.settled; });
+  }
+}
+
+void Application::flush(Caller caller) {
+  world_.audit.note(number_, "begins a flush");
+  flushes_.push_back(world_.messages.mark());
+  process_.node().flush();
+  if (caller == Caller::main_thread && random_.one_in(2)) {
+    wait_until("waits for a flush", [this] { return flushes_.empty(); });
+  }
+}
+
+void Application::flushed() {
+  if (flushes_.empty()) world_.audit.fail(number_, "M3: a flush has ended that was never begun");
+  world_.messages.flushed(number_, flushes_.front());
+  flushes_.pop_front();
+  wake();
+}
+
+// Another thread takes over some work under a hold.
+void Application::hold(Cause cause, Action* instead_of_delay) {
+  world_.audit.note(number_, "takes a hold");
+  const protocol::Generation held = process_.node().workload().begin_hold(cause.generation);
+  Action release = [this, held, work = work_of(cause)] {
+    if (!standing_.shutting_down && random_.one_in(2)) {
+      act({protocol::from_application, work.quiesces}, Caller::impatient);
+    }
+    world_.audit.note(number_, "drops a hold");
+    world_.audit.work_ended(number_, work, "a hold");
+    process_.node().workload().end_hold(held);
+  };
+  if (instead_of_delay != nullptr) {
+    *instead_of_delay = std::move(release);
+  } else {
+    process_.post(random_.delay(world_.plan.reading_delay), std::move(release));
+  }
+}
+
+}  // namespace skipring::sim

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "world.hpp"
+
+#include <list>
+
+namespace skipring::sim {
+
+/// The user's program on one rank: some deeds, a meeting, more deeds, and so on until it shuts
+/// down.
+class Application {
+ public:
+  /// What a deed responds to, as the Node is told it and as the ledgers count it.
+  struct Cause {
+    protocol::Generation generation;
+    std::uint64_t quiesces;
+  };
+
+  Application(World& world, Process& process, int number);
+
+  void start();
+  /// What the main thread waits for may have happened.
+  void wake();
+  /// A callback may add a deed of its own.
+  void react(Cause cause);
+  void flushed();
+
+  bool waits_to_send(int channel) const { return unsent_ && unsent_->channel == channel; }
+  /// Whether each flush and quiesce has ended.
+  bool is_answered() const;
+  std::string describe() const { return doing_; }
+  static std::string abort_text(int rank) { return text_of("rank ", rank, " gave up"); }
+
+ private:
+  /// How a deed meets a full window, and whether it may wait for its result.
+  enum class Caller { main_thread, impatient, callback };
+
+  void step();
+  void wait_until(const char* doing, std::function<bool()> condition);
+  void begin_phase();
+  void meet(const Meeting& meeting);
+  void serve_quiet_round();
+  void shut_down();
+
+  Cause own_cause() const { return {protocol::from_application, standing_.quiesce_calls}; }
+  Work work_of(Cause cause) const { return {cause.quiesces, standing_.quiet_rounds}; }
+  std::size_t payload_size();
+  void act(Cause cause, Caller caller);
+  void send(int destination, Cause cause, Caller caller);
+  void hand_in(const MessageLedger::Message& message, Cause cause);
+  void propose(bool is_poll, Cause cause, Caller caller);
+  void flush(Caller caller);
+  void hold(Cause cause, Action* instead_of_delay = nullptr);
+
+  World& world_;
+  Random& random_;
+  Process& process_;
+  int number_;
+  Standing& standing_;
+
+  const char* doing_ = "has not started";
+  bool active_ = false;  ///< the main thread has more to do
+  bool step_due_ = false;
+  std::function<bool()> awaited_;
+  std::optional<MessageLedger::Message> unsent_;
+  int deeds_left_ = 0;
+  std::size_t next_meeting_ = 0, last_meeting_ = 0;
+  struct Round {
+    int channel;
+    std::uint64_t rounds_before;
+  };
+  std::optional<Round> round_;
+  std::list<std::size_t> flushes_;  ///< the ledger's marks
+};
+
+}  // namespace skipring::sim

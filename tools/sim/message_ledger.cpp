@@ -1,0 +1,111 @@
+#include "message_ledger.hpp"
+
+namespace skipring::sim {
+
+std::vector<std::byte> payload_of(std::uint32_t number, std::size_t size) {
+  std::vector<std::byte> bytes(size);
+  for (std::size_t at = 0; at < size; at += sizeof number) {
+    const auto word =
+        at == 0 ? number
+                : static_cast<std::uint32_t>(Random::mix(std::uint64_t{number} << 32 | at));
+    std::memcpy(&bytes[at], &word, std::min(sizeof word, size - at));
+  }
+  return bytes;
+}
+
+std::vector<std::byte> MessageLedger::sent(Message message) {
+  const auto number = static_cast<std::uint32_t>(messages_.size());
+  Stream& stream = streams_[{message.origin, message.channel, message.destination}];
+  message.index = stream.numbers.size();
+  message.sent_in_view = audit_.of(message.origin).view;
+  stream.numbers.push_back(number);
+  audit_.note(message.origin, "sends message ", number, " of ", message.size, " B on channel ",
+              message.channel, " to rank ", message.destination);
+  return payload_of(number, messages_.emplace_back(std::move(message)).size);
+}
+
+const MessageLedger::Message& MessageLedger::delivered(int process,
+                                                       const protocol::Delivery& delivery,
+                                                       protocol::Bytes bytes) {
+  const Standing& receiver = audit_.of(process);
+  const int origin = receiver.layout->process_of(delivery.origin);
+  const auto found = streams_.find(
+      {origin, delivery.channel, delivery.broadcast ? protocol::everyone : receiver.rank});
+  if (found == streams_.end() || (delivery.broadcast && origin == process)) {
+    audit_.fail(process, "M1: a message came from rank ", delivery.origin,
+                " that it never sent here");
+  }
+  Stream& stream = found->second;
+  const auto [next, is_first] = stream.next.try_emplace(process, 0);
+
+  // One too short to say which it is can only be the next.
+  std::uint32_t number = next->second < stream.numbers.size() ? stream.numbers[next->second] : ~0U;
+  if (bytes.size() >= sizeof number) std::memcpy(&number, bytes.data(), sizeof number);
+  audit_.note(process, "receives message ", number);
+  if (!std::ranges::binary_search(stream.numbers, number) ||
+      !std::ranges::equal(bytes, payload_of(number, messages_[number].size))) {
+    audit_.fail(process, "M1: a message from rank ", delivery.origin, " is not one that it sent");
+  }
+
+  Message& message = messages_[number];
+  message.received.resize(audit_.processes());
+  if (message.received[process]) audit_.fail(process, "M1: message ", number, " came twice");
+  message.received[process] = true;
+  const bool joins_midstream = is_first && receiver.first_view > 0U;
+  if (message.index != next->second && !joins_midstream) {
+    audit_.fail(process, "M2: message ", number, " came out of order");
+  }
+  next->second = message.index + 1;
+
+  if (!message.delivered_in_view) {
+    message.delivered_in_view = receiver.view;
+    message.first_receiver = process;
+  }
+  if (receiver.view != message.delivered_in_view || receiver.view < message.sent_in_view) {
+    audit_.object(process, message.first_receiver, "V1: message ", number, " came in view ",
+                  receiver.view, " here, and in view ", *message.delivered_in_view, " first");
+  }
+  if (number < flushed_below_[origin]) {
+    audit_.object(process, origin, "M3: message ", number, " came after its flush had ended");
+  }
+  audit_.work_ended(process, message.work, "a message");
+  return message;
+}
+
+void MessageLedger::flushed(int process, std::size_t mark) {
+  audit_.note(process, "ends a flush");
+  flushed_below_[process] = mark;
+}
+
+bool MessageLedger::is_owed(const Message& message, int process) {
+  const Standing& receiver = audit_.of(process);
+  const bool addressed = message.destination == protocol::everyone
+                             ? process != message.origin
+                             : message.destination == receiver.rank;
+  if (!addressed || !audit_.survived(process)) return false;
+  if (audit_.survived(message.origin)) {
+    return receiver.was_member_of(message.delivered_in_view.value_or(message.sent_in_view));
+  }
+  // A dead rank's broadcast reaches all survivors or none.
+  for (int other = 0; other < std::ssize(message.received); ++other) {
+    if (message.received[other] && audit_.survived(other)) {
+      return receiver.was_member_of(*message.delivered_in_view);
+    }
+  }
+  return false;
+}
+
+void MessageLedger::close() {
+  for (std::size_t number = 0; number < messages_.size(); ++number) {
+    Message& message = messages_[number];
+    message.received.resize(audit_.processes());
+    for (int process = 0; process < audit_.processes(); ++process) {
+      if (!message.received[process] && is_owed(message, process)) {
+        audit_.fail(process, audit_.plan().views_change() ? "V3" : "M1", ": message ", number,
+                    " never came");
+      }
+    }
+  }
+}
+
+}  // namespace skipring::sim

@@ -1,0 +1,132 @@
+#include "plan.hpp"
+
+#include <algorithm>
+
+namespace skipring::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Work grows with origins times ranks, so larger jobs get only a few origins.
+constexpr int most_ranks_all_origins = 32;
+constexpr int origins_of_large_job = 4;
+// Beyond this, a run leaves out what costs every rank a timer, and the direct route.
+constexpr int most_ranks_all_features = 256;
+
+void choose_machine(Plan& plan, const Request& request, Random& random) {
+  plan.ranks = request.ranks ? *request.ranks : random.one_of({1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 9});
+  if (!request.ranks && random.one_in(40)) plan.ranks = random.between(10, 20);
+
+  const int processes = plan.ranks + plan.spares;
+  const int nodes = random.between(1, std::max(1, processes / 2));
+  for (int process = 0; process < processes; ++process) plan.node_of.push_back(random.below(nodes));
+  if (random.one_in(2)) std::ranges::sort(plan.node_of);
+
+  Route route = random.one_of({Route::skip_ring, Route::skip_ring, Route::binomial, Route::direct,
+                               Route::node_relay, Route::automatic});
+  if (route == Route::direct && plan.ranks > most_ranks_all_features) route = Route::skip_ring;
+  plan.config.route = request.route.value_or(route);
+  plan.config.crossovers.direct_max_ranks = random.between(1, 5);
+  plan.config.crossovers.relay_min_nodes = random.between(2, 3);
+}
+
+void choose_sizes(Plan& plan, Random& random) {
+  protocol::Config& config = plan.config;
+  config.first_counter = random.one_of<std::uint64_t>({0, (1ULL << 31) - 3, (1ULL << 32) - 3});
+  config.frame_bytes = random.one_of<std::size_t>({64, 128, 512, 4096, 64 << 10});
+  config.chunk_bytes = random.one_of<std::size_t>({16, 64, 1024, 1 << 20});
+  config.window_bytes = random.one_of<std::size_t>({1, 64, 256, 4096, 1 << 20});
+  config.pipeline_chunks = random.one_of<std::size_t>({1, 2, 8});
+  plan.inbox_limit_bytes = random.one_of<std::size_t>({0, 64, 512, 1 << 20});
+  plan.largest_payload_bytes =
+      std::min(random.one_of<std::size_t>({8, 100, 600, 5000}), 6 * config.chunk_bytes);
+  if (plan.ranks > most_ranks_all_features) {
+    plan.largest_payload_bytes =
+        std::min({plan.largest_payload_bytes, 2 * config.chunk_bytes, 200UL});
+  }
+}
+
+void choose_delays(Plan& plan, Random& random) {
+  for (Time* delay : {&plan.link_delay, &plan.callback_delay, &plan.application_delay,
+                      &plan.progress_delay, &plan.reading_delay}) {
+    *delay = random.one_of<Time>({100ns, 1us, 1us, 4us});
+  }
+  plan.reading_delay *= 4;
+  if (random.one_in(2)) plan.slow_links_salt = random.next();
+  plan.longest_delay = Random::longest_delay_factor *
+                       std::max({plan.link_delay * Plan::slow_link_factor, plan.callback_delay,
+                                 plan.application_delay, plan.progress_delay, plan.reading_delay});
+}
+
+void choose_work(Plan& plan, Random& random) {
+  const bool large = plan.ranks > most_ranks_all_origins;
+  plan.is_origin.assign(plan.node_of.size(), !large);
+  for (int i = 0; large && i < origins_of_large_job; ++i) {
+    plan.is_origin[random.below(plan.ranks)] = true;
+  }
+
+  plan.deeds = {Deed::broadcast, Deed::propose};
+  if (!large) plan.deeds = {random.from(plan.deeds)};
+  for (const Deed deed : {Deed::broadcast, Deed::broadcast, Deed::send, Deed::propose,
+                          Deed::propose, Deed::poll, Deed::flush, Deed::hold}) {
+    plan.deeds.insert(plan.deeds.end(), random.below(3), deed);
+  }
+
+  for (int count = random.below(large ? 3 : 4); count > 0; --count) {
+    Meeting& meeting = plan.meetings.emplace_back();
+    meeting.quiet = random.one_in(2);
+    meeting.channel = random.from(channels_used);
+    meeting.mismatched = random.one_in(8);
+  }
+  const int phases = static_cast<int>(plan.meetings.size()) + 1;
+  const int origins = large ? origins_of_large_job : plan.ranks;
+  plan.deeds_per_phase = 1 + (large ? 12 : random.one_of({4, 20, 50})) / (phases * origins);
+  plan.reactions = large ? 3 : random.one_of({0, 4, 12});
+  plan.early_shutdowns = random.one_in(3);
+
+  plan.mixed_callbacks = random.one_in(3);
+  plan.keys = random.below(4);
+  plan.veto_odds = random.one_of({0, 2, 6});
+  plan.timeout_odds = random.one_of({0, 0, 2, 6});
+  plan.stubborn_judges = random.one_in(2);
+}
+
+void choose_troubles(Plan& plan, Random& random) {
+  const bool has_quiet_round = std::ranges::any_of(plan.meetings, &Meeting::quiet);
+  if (random.one_in(4)) plan.deaf_channel = random.from(channels_used);
+  if (!has_quiet_round && random.one_in(3)) plan.deaf_process = random.below(plan.ranks);
+  if (plan.views_change()) return;
+
+  plan.blocking_decisions = random.one_in(4);
+  if (plan.ranks > most_ranks_all_features) return;
+  if (random.one_in(20)) {
+    plan.aborter = random.below(plan.ranks);
+  } else if (plan.ranks > 1 && random.one_in(8)) {
+    plan.obstacle =
+        random.one_of({Obstacle::judge, Obstacle::on_decision, Obstacle::hold, Obstacle::shutdown});
+    plan.obstructor = random.below(plan.ranks);
+    plan.config.stall_timeout = plan.longest_delay / random.one_of({1, 8});
+    // These would give an obstructed run a second cause, which a report may rightly name instead.
+    plan.blocking_decisions = plan.stubborn_judges = false;
+    plan.deaf_process = -1;
+  }
+}
+
+}  // namespace
+
+Plan::Plan(const Request& request, bool with_faults, Random& random) : faults(with_faults) {
+  choose_machine(*this, request, random);
+  choose_sizes(*this, random);
+  choose_delays(*this, random);
+  choose_work(*this, random);
+  choose_troubles(*this, random);
+}
+
+std::string Plan::describe() const {
+  return std::to_string(ranks) + " ranks, " + std::to_string(spares) + " spares, route " +
+         name_of(config.route) + ", frames of " + std::to_string(config.frame_bytes) +
+         " B, chunks of " + std::to_string(config.chunk_bytes) + " B, windows of " +
+         std::to_string(config.window_bytes) + " B";
+}
+
+}  // namespace skipring::sim

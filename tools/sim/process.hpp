@@ -1,0 +1,109 @@
+#pragma once
+
+#include "application.hpp"
+#include "protocol/node.hpp"
+#include "world.hpp"
+
+#include <list>
+#include <set>
+
+namespace skipring::sim {
+
+/// One process: the library's own Node, and around it what the runtime would be. Threads are chains
+/// of events, each of which comes after a random delay.
+class Process final : public protocol::Host {
+ public:
+  Process(World& world, int number);
+
+  void start(std::shared_ptr<const protocol::Layout> layout);
+  /// Runs `action` in this process after `delay`, unless it has ended by then.
+  void post(Time delay, Action action);
+  void check_ending();
+  std::string describe();
+
+  // For the application.
+  protocol::Node& node() { return node_; }
+  bool window_open(int channel) { return channel_of(channel).charged < config_.window_bytes; }
+  void charge(int channel, std::size_t size) {
+    channel_of(channel).charged += protocol::charge_of(size);
+  }
+  /// False if the inbox is empty.
+  bool pop(int channel);
+  /// The limits are lifted, or all windows have been opened.
+  void forget_overflows();
+
+  void transmit(int process, wire::Frame frame) override;
+  void deliver(const protocol::Delivery& delivery) override;
+  bool inbox_full(int channel) override;
+  void release_window(int channel, std::uint64_t charge) override;
+  bool sender_waits(int channel) override { return application_.waits_to_send(channel); }
+  void flushed() override { application_.flushed(); }
+  void judge(const protocol::Case& proposal) override;
+  void skip_judge(ProposalId id) override;
+  bool report(const protocol::Case& proposal) override;
+  void settle(const protocol::Case& proposal) override;
+  std::int64_t answer_poll(const protocol::Case& poll) override;
+  void poll_ended(const protocol::Case& poll) override;
+  std::optional<int> awaited_inbox() override { return standing_.awaited_inbox; }
+  void quiet_round_ended(bool mismatch) override;
+  void quiesced() override;
+  void finished() override;
+  void failed(Errc code, const std::string& what) override;
+  void report_stall(const std::string& text) override { world_.stall_reported(text); }
+  void enter_view(const protocol::ViewChange& change) override;
+  void pass_view(const protocol::ViewBarrier& barrier) override;
+  void prepare_resize(const View& next) override;
+  void resize_ended(std::uint64_t token, const std::optional<Error>& error) override;
+  void spawn(int count) override;
+
+ private:
+  struct Channel {
+    std::uint64_t charged = 0;  ///< against this rank's window
+    std::list<std::uint64_t> unread;
+    std::uint64_t unread_charge = 0;
+    bool owes_drained = false;
+    bool reader_due = false;
+    std::map<int, std::uint64_t> overflow;  ///< by origin: what came while the inbox was full
+  };
+  struct Judge {
+    bool outcome_known = false;
+    Action parked;  ///< the rest of a stubborn judge
+  };
+
+  void run(const Action& action);
+  void advance();
+  Channel& channel_of(int channel) { return channels_[channel]; }
+  bool is_full(const Channel& channel) const {
+    return channel.unread_charge > world_.plan.inbox_limit_bytes;
+  }
+  void wake_reader(int channel);
+
+  /// Runs `action` after a callback's delay, but not while an on_decision blocks.
+  void post_callback(Action action);
+  bool is_doomed(const ProposalLedger::Proposal& proposal);
+  void release_judge(ProposalId id);
+  /// `callback` runs after those before it, and ends with end_serial().
+  void queue_serial(Action callback);
+  void end_serial();
+  void on_decision(const protocol::Case& shown);
+  void release_blocked(ProposalLedger::Proposal& proposal);
+
+  World& world_;
+  int number_;
+  Standing& standing_;
+  protocol::Config config_;
+  protocol::Node node_;
+  Application application_;
+
+  bool advance_due_ = false;
+  Time timer_ = protocol::never;
+  std::map<int, Channel> channels_;
+  std::map<ProposalId, Judge> judges_;
+  std::list<Action> serial_;
+  std::optional<std::uint32_t> blocked_in_;  ///< the proposal whose on_decision waits for all ranks
+  std::vector<Action> held_up_;
+  std::uint64_t view_passed_ = 0;
+  std::optional<Error> failure_;
+};
+
+}  // namespace skipring::sim

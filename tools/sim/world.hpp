@@ -1,0 +1,54 @@
+#pragma once
+
+#include "link.hpp"
+#include "message_ledger.hpp"
+#include "proposal_ledger.hpp"
+
+#include <memory>
+
+namespace skipring::sim {
+
+class Process;
+
+/// One run: the processes, the network between them, and the ledgers that watch them.
+class World {
+ public:
+  World(const Request& request, bool with_faults, Totals& run_totals);
+  ~World();
+
+  /// Throws Violation.
+  void run();
+
+  Process& process(int number) { return *processes_[number]; }
+  void transmit(int from, int to, wire::Frame frame);
+  /// Whether a callback may begin more work. The run ends because this turns false.
+  bool allows_reaction() {
+    return reactions_left_ > 0 && random.one_in(4) && reactions_left_-- > 0;
+  }
+  /// The obstructor waits with `action` until a stall report contains `cause`.
+  void obstruct(std::string cause, Action action);
+  bool is_obstructing(int number, Obstacle obstacle) const;
+  void stall_reported(const std::string& text);
+
+  Random random;
+  const Plan plan;
+  Agenda agenda;
+  Audit audit;
+  MessageLedger messages;
+  ProposalLedger proposals;
+  Totals& totals;
+
+ private:
+  Time link_delay(int from, int to);
+  void check_endings();
+  [[noreturn]] void report_hang();
+
+  std::vector<std::unique_ptr<Process>> processes_;
+  Network network_;
+  int reactions_left_;
+  std::uint64_t frames_ = 0;
+  std::string awaited_cause_;
+  Action obstructed_;
+};
+
+}  // namespace skipring::sim
