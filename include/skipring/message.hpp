@@ -45,7 +45,7 @@ class SKIPRING_API Content {
 };
 
 /// An item of an inbox.
-class Message : public Content {
+class SKIPRING_API Message : public Content {
  public:
   Message() = default;
   /// True if it came from broadcast(), false if from send().

@@ -25,7 +25,7 @@ struct ProposalOptions {
 };
 
 /// What a judge is shown.
-class Proposal : public Content {
+class SKIPRING_API Proposal : public Content {
  public:
   ProposalId id() const noexcept { return {origin(), number_}; }
   std::string_view key() const noexcept { return key_.text(); }
@@ -80,7 +80,7 @@ struct Tally {
 };
 
 /// How a proposal ended: the same on every rank.
-class Decision : public Proposal {
+class SKIPRING_API Decision : public Proposal {
  public:
   Decision() = default;
 

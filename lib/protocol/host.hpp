@@ -18,6 +18,10 @@ struct ViewChange {
   bool resized = false;  ///< else a death caused it, or it is the first view
 };
 
+inline ViewChange first_view(const std::shared_ptr<const Layout>& layout, int process) {
+  return {{0, layout->members(), layout->members(), {}}, layout, layout->rank_of(process)};
+}
+
 /// The point in the order of callbacks at which a member passes into a view.
 struct ViewBarrier {
   ViewChange change{};

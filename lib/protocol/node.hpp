@@ -60,6 +60,7 @@ class Node {
   /// Whether Host::finished() or Host::failed() has been called.
   bool ended() const { return ended_; }
   std::size_t open_proposals() const { return member_.voting.docket().size(); }
+  std::uint64_t batches_sent() const { return member_.sender.batches_sent(); }
   /// Whether nothing is left of any message or proposal.
   bool idle() const {
     return member_.sender.idle() && member_.voting.idle() && !context_.workload.busy();

@@ -136,6 +136,7 @@ Segment Sender::number(Stream& stream, std::uint64_t segments, std::uint64_t cha
   stream.unasked_charge += charge;
   channel.unasked_charge += charge;
   stream.position += segments;
+  if (charge > 0 && stream.id.channel < user_channels) ++batches_sent_;
 
   ask = ask || (charge > 0 && stream.unasked_charge >= context_.config.window_bytes / 4);
   if (ask) {

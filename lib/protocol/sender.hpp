@@ -58,6 +58,8 @@ class Sender {
   std::vector<std::pair<Subject, std::uint64_t>> waits() const;
   std::optional<Subject> oldest_undelivered() const;
   Lead follow(const Subject& subject) const;
+  /// On the users' channels; a large message counts as one.
+  std::uint64_t batches_sent() const { return batches_sent_; }
   bool idle() const { return undelivered_.empty() && flushes_.empty() && backlog_.empty(); }
 
  private:
@@ -130,6 +132,7 @@ class Sender {
   std::uint64_t serial_ = 0;
   std::set<std::uint64_t> undelivered_;  // the serials of all streams' asks
   std::list<std::uint64_t> flushes_;
+  std::uint64_t batches_sent_ = 0;
   bool paused_ = false;
   std::vector<Waiting> backlog_;
 };

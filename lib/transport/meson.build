@@ -1,1 +1,6 @@
-service_sources += files('launcher.cpp')
+service_sources += files(
+  'doorbell.cpp',
+  'launcher.cpp',
+  'mesh.cpp',
+  'mpi.cpp',
+)

@@ -1,0 +1,120 @@
+#include "runtime/core.hpp"
+
+#include "runtime/engine.hpp"
+#include "runtime/exceptions.hpp"
+#include "runtime/lifecycle.hpp"
+
+namespace skipring::detail {
+
+using runtime::Engine;
+using runtime::LogLevel;
+
+Core::Core(Service& service, Options options, runtime::Setup setup)
+    : service_(service),
+      options_(std::move(options)),
+      settings_(setup.settings),
+      log_(setup.process, settings_.log_level, options_.log_sink),
+      windows_(setup.config.window_bytes),
+      pool_(options_.callback_threads, options_.executor, signal_,
+            [this](const std::string& cause) { fail(cause); }),
+      engine_(std::make_unique<Engine>(*this, std::move(setup))) {}
+
+Core::~Core() = default;
+
+void Core::start() {
+  for (const std::string& warning : settings_.warnings) log_.write(LogLevel::warn, warning);
+  runtime::register_service(*this);
+  try {
+    if (runtime::manages_processes(options_)) runtime::manage_processes(*this);
+    const std::string warning = runtime::start_driving(*engine_, settings_);
+    if (!warning.empty()) log_.write(LogLevel::warn, warning);
+  } catch (...) {
+    runtime::unregister_service(*this);
+    throw;
+  }
+  if (!engine_->started_as_member()) await_membership();
+}
+
+void Core::await_membership() {
+  wait_until(runtime::topic::status, runtime::Clock::time_point::max(), true,
+             [this] { return engine_->has_joined() || status_.phase() >= Phase::failing; });
+  if (engine_->has_joined()) return;
+
+  finish_shutdown();
+  status_.throw_if_failed();
+  log_.write(LogLevel::debug, "this spare was never needed, and exits");
+  log_.flush();
+  runtime::environment_ends(true, false);
+  std::exit(EXIT_SUCCESS);
+}
+
+void Core::begin_shutdown() {
+  if (!status_.advance(Phase::shutting_down)) return;
+  tell([](Engine& engine, Generation) { engine.node().shutdown(); });
+  signal_.notify(runtime::topic::windows);
+}
+
+void Core::finish_shutdown() {
+  wait_until(runtime::topic::status, runtime::Clock::time_point::max(), true,
+             [this] { return engine_->is_done(); });
+  const std::lock_guard lock(finishing_);
+  if (std::exchange(finished_, true)) return;
+  runtime::stop_driving(*engine_);
+  pool_.stop();
+  engine_->release_mesh();
+  runtime::unregister_service(*this);
+  log_.write(LogLevel::debug, "the service has shut down");
+  log_.flush();
+}
+
+void Core::shut_down_quietly() noexcept {
+  try {
+    begin_shutdown();
+    finish_shutdown();
+  } catch (...) {
+    log_.write(LogLevel::error, "shutting down failed: " + runtime::current_exception_text());
+  }
+}
+
+void Core::fail(const std::string& cause) noexcept {
+  const Error error(Errc::aborted, "the service was aborted by rank " +
+                                       std::to_string(membership_.rank()) + ": " + cause);
+  if (!status_.fail(error)) return;
+  log_.write(LogLevel::error, error.what());
+  transport::Doorbell::own().ring();
+  signal_.notify(runtime::topic::all);
+}
+
+void Core::run_as_callback(Task task) {
+  // The engine counts it as work, unless the service takes no more from this thread.
+  const auto shared = std::make_shared<Task>(std::move(task));
+  runtime::Command counted{[shared](Engine& engine, Generation cause) {
+                             engine.continue_with(std::move(*shared), cause);
+                           },
+                           nullptr, true};
+  if (admits() &&
+      submissions_.push([&] { return std::move(counted); }, cause(), [this] { return admits(); }))
+    return;
+
+  Task uncounted = callbacks_.continuation(std::move(*shared), std::nullopt);
+  if (!pool_.post_unless_stopped(uncounted)) uncounted();
+}
+
+void Core::check_may_wait(const char* what) const {
+  if (status_.phase() == Phase::forked) status_.refuse();
+  if (runtime::running_callback.core != nullptr) {
+    throw Error(Errc::would_deadlock,
+                std::string("a callback must not wait for ") + what +
+                    ", which may need a callback to end: use Future::then(), or another thread");
+  }
+}
+
+MPI_Comm Core::make_comm() {
+  if (!admits()) status_.refuse();
+  const protocol::ViewChange shown = membership_.shown();
+  std::vector<int> processes;
+  for (const int rank : shown.view.members) processes.push_back(shown.layout->process_of(rank));
+  return engine_->make_comm(processes, shown.view.epoch);
+}
+
+}  // namespace skipring::detail

@@ -1,0 +1,163 @@
+#include "runtime/lifecycle.hpp"
+
+#include "runtime/core.hpp"
+#include "runtime/progress.hpp"
+#include "transport/launcher.hpp"
+
+#include <pthread.h>
+
+#include <list>
+
+namespace skipring::runtime {
+namespace {
+
+/// Drives a mesh that is closing.
+class Lingerer final : Driven, transport::Mesh::Listener {
+ public:
+  explicit Lingerer(std::unique_ptr<transport::Mesh> mesh) : mesh_(std::move(mesh)) {
+    start_driving(*this, Settings{});
+  }
+  Lingerer(const Lingerer&) = delete;
+  Lingerer& operator=(const Lingerer&) = delete;
+  ~Lingerer() {
+    closed_.wait(false);
+    stop_driving(*this);
+  }
+
+ private:
+  Turn turn(Clock::time_point now) noexcept override {
+    Turn turn;
+    try {
+      turn.moved = mesh_->poll(*this);
+    } catch (const std::exception&) {
+      mesh_->abandon(now);
+    }
+    turn.need = mesh_->need();
+    if (mesh_->closed() && !closed_.exchange(true)) closed_.notify_all();
+    return turn;
+  }
+  bool has_news() const noexcept override { return false; }
+  void on_frame(int, wire::Frame) override {}
+  void on_link_error(int, const std::string&) override {}
+
+  std::unique_ptr<transport::Mesh> mesh_;
+  std::atomic<bool> closed_ = false;
+};
+
+struct Process {
+  std::mutex mutex;
+  std::vector<detail::Core*> services;  // in the order of construction
+  const detail::Core* manager = nullptr;
+  std::list<Lingerer> lingerers;
+  std::once_flag hooks;
+  std::atomic<bool> has_environment = false;
+  std::atomic<bool> surviving = false;
+  std::atomic<bool> excluded = false;
+  std::atomic<bool> forked = false;
+};
+
+// Never destroyed: a static service may outlive other statics.
+Process& process() {
+  static Process* const instance = [] {
+    pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); },
+                   [] {
+                     process().forked = true;
+                     for (detail::Core* core : process().services) core->note_fork();
+                     process().mutex.unlock();
+                   });
+    return std::make_unique<Process>().release();
+  }();
+  return *instance;
+}
+
+void shut_down_what_is_left() {
+  if (in_forked_child()) return;
+  std::vector<std::shared_ptr<detail::Core>> left;
+  std::list<Lingerer> lingerers;
+  {
+    const std::lock_guard lock(process().mutex);
+    for (detail::Core* core : process().services) left.push_back(core->shared_from_this());
+  }
+  // All begin at once, so that their order cannot matter.
+  for (const auto& core : left) core->begin_shutdown();
+  for (auto core = left.rbegin(); core != left.rend(); ++core) (*core)->shut_down_quietly();
+  const std::lock_guard lock(process().mutex);
+  lingerers.swap(process().lingerers);
+}
+
+[[noreturn]] void abort_because(const char* reason) {
+  const int rank = transport::world_rank();
+  Log(rank, LogLevel::error, nullptr)
+      .write(LogLevel::error, std::string(reason) + ": aborting the job");
+  transport::abort_job();
+}
+
+}  // namespace
+
+void register_service(detail::Core& core) {
+  std::call_once(process().hooks, [] { transport::call_at_finalize(shut_down_what_is_left); });
+  const std::lock_guard lock(process().mutex);
+  process().services.push_back(&core);
+}
+
+void unregister_service(detail::Core& core) {
+  const std::lock_guard lock(process().mutex);
+  std::erase(process().services, &core);
+  if (process().manager == &core) process().manager = nullptr;
+}
+
+bool in_forked_child() { return process().forked; }
+
+void check_may_manage_processes(const detail::Core* core) {
+  if (!process().has_environment) {
+    throw Error(Errc::unsupported,
+                "survive_failures, spares and resize() decide how the process ends: let a "
+                "skipring::Environment start MPI");
+  }
+  const std::lock_guard lock(process().mutex);
+  if (process().manager != nullptr && process().manager != core) {
+    throw Error(Errc::unsupported,
+                "survive_failures, spares and resize() serve one service per process, and another "
+                "service uses them: shut that one down first");
+  }
+}
+
+void manage_processes(const detail::Core& core) {
+  const std::lock_guard lock(process().mutex);
+  process().manager = &core;
+}
+
+void begin_surviving() {
+  process().surviving = true;
+  transport::tell_launcher(transport::Standing::survive);
+}
+
+void note_excluded() {
+  process().excluded = true;
+  transport::tell_launcher(transport::Standing::excluded);
+}
+
+void linger(std::unique_ptr<transport::Mesh> mesh) {
+  std::list<Lingerer> one;
+  one.emplace_back(std::move(mesh));
+  const std::lock_guard lock(process().mutex);
+  process().lingerers.splice(process().lingerers.end(), one);
+}
+
+void environment_began(bool started_mpi) {
+  Process& self = process();  // from here on, a fork is noticed
+  if (started_mpi) self.has_environment = true;
+}
+
+void environment_ends(bool started_mpi, bool unwinding) noexcept {
+  if (in_forked_child() || !transport::mpi_is_running()) return;
+  if (unwinding && !process().excluded) abort_because("an exception unwound the Environment");
+  if (started_mpi) shut_down_what_is_left();
+  if (Failure::any_unseen() && !process().excluded) {
+    abort_because("a service failed, and this rank never saw that as an exception");
+  }
+  // After a death MPI_Finalize hangs, and a death may come at any moment.
+  if (started_mpi && !process().surviving) transport::finalize_mpi();
+}
+
+}  // namespace skipring::runtime

@@ -1,0 +1,32 @@
+// What belongs to the process as a whole: the services that are alive, and how MPI ends.
+// All of it is thread-safe.
+#pragma once
+
+#include <skipring/service.hpp>
+
+#include "transport/mesh.hpp"
+
+namespace skipring::runtime {
+
+/// MPI_Finalize shuts down the services that are still registered, and a fork's child lets them be.
+void register_service(detail::Core& core);
+void unregister_service(detail::Core& core);
+bool in_forked_child();
+
+/// Spares, survival and resizing decide how the process ends, so they need an Environment and
+/// serve one service. Throws `unsupported` unless `core`, or a new service, may be that one.
+void check_may_manage_processes(const detail::Core* core);
+void manage_processes(const detail::Core& core);
+/// From now on the job outlives this process, and MPI is never finalized.
+void begin_surviving();
+/// The job goes on without this process, or has lost its majority: there is nothing to abort.
+void note_excluded();
+
+/// Keeps the mesh of a rank that has left open until the others close theirs.
+void linger(std::unique_ptr<transport::Mesh> mesh);
+
+void environment_began(bool started_mpi);
+/// Shuts down what is left and ends MPI, or aborts the job.
+void environment_ends(bool started_mpi, bool unwinding) noexcept;
+
+}  // namespace skipring::runtime

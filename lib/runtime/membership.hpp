@@ -1,0 +1,43 @@
+#pragma once
+
+#include "protocol/host.hpp"
+
+#include <atomic>
+#include <mutex>
+
+namespace skipring::runtime {
+
+/// The views, as the application's threads see them. Thread-safe.
+///
+/// A view's messages flow as soon as the protocols enter it, so sends are checked against that
+/// view. The application is shown a view only when its callbacks reach it.
+class Membership {
+ public:
+  int rank() const { return rank_.load(); }
+  int size() const { return size_.load(); }
+  protocol::ViewChange shown() const;
+
+  void enter(const protocol::ViewChange& change);
+  void show(const protocol::ViewChange& change);
+  /// The ranks from `size` on are about to leave.
+  void refuse_from(int size);
+
+  bool reaches(int rank) const {
+    return rank >= 0 && (rank < all_reachable_below_.load() || reaches_beyond_gap(rank));
+  }
+  [[noreturn]] void throw_unreachable(int rank) const;
+
+ private:
+  bool reaches_beyond_gap(int rank) const;
+  void update_reach();
+
+  std::atomic<int> rank_ = -1;
+  std::atomic<int> size_ = 0;
+  std::atomic<int> all_reachable_below_ = 0;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const protocol::Layout> entered_;
+  int refused_from_ = std::numeric_limits<int>::max();
+  protocol::ViewChange shown_;
+};
+
+}  // namespace skipring::runtime

@@ -1,0 +1,155 @@
+#include "runtime/progress.hpp"
+
+#include "runtime/thread.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <system_error>
+
+namespace skipring::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+using transport::Need;
+
+constexpr Clock::duration idle_patience = 50us;
+constexpr Clock::duration transfer_patience = 300us;
+constexpr Clock::duration shortest_sleep = 10us;
+// This many messages with no long pause between them are a flood.
+constexpr std::size_t flood_messages = 16;
+constexpr Clock::duration flood_pause = 100us;
+
+struct Client {
+  Driven* driven;
+  bool spin;
+  Clock::duration poll_interval;
+};
+
+/// The loop of the progress thread, which alone uses it.
+class Loop {
+ public:
+  void set_clients(std::vector<Client> clients) {
+    clients_ = std::move(clients);
+    spin_ = std::ranges::any_of(clients_, &Client::spin);
+  }
+
+  /// Gives each client a turn, and waits if none had anything to do.
+  template <class Interrupted>
+  void step(Interrupted interrupted) {
+    const Clock::time_point now = Clock::now();
+    Turn all;
+    for (const Client& client : clients_) {
+      const Turn turn = client.driven->turn(now);
+      all.moved |= turn.moved;
+      all.messages += turn.messages;
+      all.need = std::max(all.need, turn.need);
+      all.deadline = std::min(all.deadline, turn.deadline);
+      if (turn.need != Need::nothing) {
+        // The longer the silence, the longer the sleep: the delay stays a fraction of the wait.
+        const auto pause = std::max((now - last_moved_) / 4, shortest_sleep);
+        all.deadline = std::min(all.deadline, now + std::min(pause, client.poll_interval));
+      }
+    }
+    if (all.moved) {
+      note_work(now, all.messages);
+    } else if (!spin_ &&
+               !spinner_.yield(last_moved_,
+                               all.need == Need::attention ? transfer_patience : idle_patience)) {
+      transport::Doorbell::own().sleep_until(all.deadline, [&] {
+        return interrupted() || std::ranges::any_of(clients_, &Driven::has_news, &Client::driven);
+      });
+    }
+  }
+
+ private:
+  void note_work(Clock::time_point now, std::size_t messages) {
+    if (now - last_moved_ > flood_pause) recent_messages_ = 0;
+    recent_messages_ += messages;
+    if (messages > 0 && recent_messages_ >= flood_messages) spinner_.reward();
+    last_moved_ = Clock::now();
+  }
+
+  std::vector<Client> clients_;
+  bool spin_ = false;
+  Spinner spinner_;
+  Clock::time_point last_moved_ = Clock::now();
+  std::size_t recent_messages_ = 0;
+};
+
+class ProgressThread {
+ public:
+  std::string add(Driven& driven, const Settings& settings) {
+    const std::lock_guard changing(changing_);
+    std::unique_lock lock(mutex_);
+    if (!thread_.joinable()) thread_ = start_thread("skipring", [this] { run(); });
+    clients_.push_back({&driven, settings.spin, settings.poll_interval});
+    publish();
+    return settings.progress_core ? pin(*settings.progress_core) : std::string();
+  }
+
+  void remove(Driven& driven) {
+    const std::lock_guard changing(changing_);
+    std::unique_lock lock(mutex_);
+    if (std::erase_if(clients_, [&](const Client& c) { return c.driven == &driven; }) == 0) return;
+    publish();
+    adopted_.wait(lock, [this] { return !changed_; });
+    if (clients_.empty()) thread_.join();
+  }
+
+ private:
+  void publish() {
+    changed_ = true;
+    transport::Doorbell::own().ring();
+  }
+
+  std::string pin(int core) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    if (core < CPU_SETSIZE) CPU_SET(core, &cores);
+    const int code = pthread_setaffinity_np(thread_.native_handle(), sizeof cores, &cores);
+    if (code == 0) return {};
+    return "could not pin the progress thread to core " + std::to_string(core) + ": " +
+           std::generic_category().message(code) + "; it runs unpinned";
+  }
+
+  void run() {
+    prefer_low_latency();
+    Loop loop;
+    while (true) {
+      if (changed_) {
+        const std::lock_guard lock(mutex_);
+        changed_ = false;
+        adopted_.notify_all();
+        if (clients_.empty()) return;
+        loop.set_clients(clients_);
+      }
+      loop.step([this] { return changed_.load(); });
+    }
+  }
+
+  std::mutex changing_;  // held through a whole add() or remove()
+  std::mutex mutex_;
+  std::condition_variable adopted_;
+  std::atomic<bool> changed_ = false;
+  std::vector<Client> clients_;
+  std::thread thread_;
+};
+
+// Never destroyed: a static service may outlive other statics.
+ProgressThread& progress_thread() {
+  static ProgressThread* const instance = std::make_unique<ProgressThread>().release();
+  return *instance;
+}
+
+}  // namespace
+
+std::string start_driving(Driven& driven, const Settings& settings) {
+  return progress_thread().add(driven, settings);
+}
+
+void stop_driving(Driven& driven) { progress_thread().remove(driven); }
+
+}  // namespace skipring::runtime

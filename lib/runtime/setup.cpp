@@ -1,0 +1,120 @@
+#include "runtime/setup.hpp"
+
+#include <skipring/error.hpp>
+
+#include "runtime/lifecycle.hpp"
+#include "transport/launcher.hpp"
+
+namespace skipring::runtime {
+namespace {
+
+struct Term {
+  const char* name;
+  std::int64_t value;
+};
+
+auto terms_of(const Options& options, const Settings& settings) {
+  return std::to_array<Term>({
+      {"the library's wire format", wire::wire_version},
+      {"Options::route", static_cast<int>(settings.route)},
+      {"Options::survive_failures", options.survive_failures ? 1 : 0},
+      {"Options::spares", options.spares},
+      {"Tuning::direct_max_ranks", settings.crossovers.direct_max_ranks},
+      {"Tuning::relay_min_nodes", settings.crossovers.relay_min_nodes},
+  });
+}
+constexpr std::size_t term_count = std::tuple_size_v<decltype(terms_of({}, {}))>;
+
+/// What each process tells all others.
+struct Card {
+  std::array<std::int64_t, term_count> terms{};
+  std::uint64_t inbox_limit_bytes = 0;
+  std::uint64_t refuses = 0;
+};
+
+void check_membership(const Options& options, int processes) {
+  if (!manages_processes(options)) return;
+  if (options.spares >= processes) {
+    throw Error(Errc::invalid_argument, "Options::spares is " + std::to_string(options.spares) +
+                                            ", which leaves none of " + std::to_string(processes) +
+                                            " ranks as a member: start more ranks");
+  }
+  if (options.survive_failures && !transport::launched_to_survive()) {
+    throw Error(
+        Errc::unsupported,
+        "with Options::survive_failures, start the job with `skipring-launch -n N program`: "
+        "under plain mpiexec, one rank's death ends them all");
+  }
+  check_may_manage_processes(nullptr);
+}
+
+void check_agreement(const std::vector<Card>& cards, const std::array<Term, term_count>& terms) {
+  for (std::size_t rank = 0; rank < cards.size(); ++rank) {
+    if (cards[rank].refuses == 0) continue;
+    throw Error(Errc::mismatch, "rank " + std::to_string(rank) +
+                                    " refused its options; its own error names the cause");
+  }
+  for (std::size_t term = 0; term < term_count; ++term) {
+    for (std::size_t rank = 1; rank < cards.size(); ++rank) {
+      if (cards[rank].terms[term] == cards[0].terms[term]) continue;
+      throw Error(Errc::mismatch, std::string(terms[term].name) + " is " +
+                                      std::to_string(cards[0].terms[term]) + " on rank 0 but " +
+                                      std::to_string(cards[rank].terms[term]) + " on rank " +
+                                      std::to_string(rank) + ": make it the same on all ranks");
+    }
+  }
+}
+
+protocol::Config config_of(const Options& options, const Settings& settings,
+                           const std::vector<Card>& cards) {
+  // The windows of all origins together stay within the smallest inbox's limit.
+  const std::uint64_t limit =
+      std::ranges::min(cards, {}, &Card::inbox_limit_bytes).inbox_limit_bytes;
+  return {
+      .route = settings.route,
+      .crossovers = settings.crossovers,
+      .survive_failures = options.survive_failures,
+      .window_bytes = std::clamp<std::size_t>(limit / cards.size(), 1, settings.window_bytes),
+      .frame_bytes = settings.frame_bytes,
+      .chunk_bytes = settings.chunk_bytes,
+      .pipeline_chunks = static_cast<std::size_t>(settings.pipeline_chunks),
+      .has_judge = options.judge != nullptr,
+      .has_on_decision = options.on_decision != nullptr,
+      .stall_timeout = settings.stall_timeout,
+      .failure_timeout = settings.failure_timeout,
+  };
+}
+
+}  // namespace
+
+Setup set_up(MPI_Comm comm, const Options& options) {
+  transport::require_threaded_mpi();
+  transport::Communicator own = transport::Communicator::duplicate(comm);
+
+  Setup setup;
+  setup.process = own.rank();
+  std::exception_ptr refusal;
+  try {
+    setup.settings = resolve_settings(options);
+    check_membership(options, own.size());
+  } catch (const Error&) {
+    refusal = std::current_exception();  // the others must hear of it first, or they would wait
+  }
+  const auto terms = terms_of(options, setup.settings);
+  Card card{.inbox_limit_bytes = options.inbox_limit_bytes, .refuses = refusal ? 1U : 0U};
+  std::ranges::transform(terms, card.terms.begin(), &Term::value);
+  const std::vector<Card> cards = own.allgather(card);
+  if (refusal) std::rethrow_exception(refusal);
+  check_agreement(cards, terms);
+
+  const int node = own.find_node(comm);
+  // Before the last collective step, so that no rank goes on while a death would end the job.
+  if (options.survive_failures) begin_surviving();
+  setup.mesh = std::make_unique<transport::Mesh>(std::move(own), node);
+  setup.config = config_of(options, setup.settings, cards);
+  setup.layout = std::make_shared<const protocol::Layout>(
+      protocol::Roster::first(setup.mesh->nodes(), options.spares), setup.config);
+  return setup;
+}
+
+}  // namespace skipring::runtime

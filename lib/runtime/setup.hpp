@@ -1,0 +1,26 @@
+// The collective part of a service's construction.
+#pragma once
+
+#include "protocol/roster.hpp"
+#include "runtime/settings.hpp"
+#include "transport/mesh.hpp"
+
+namespace skipring::runtime {
+
+struct Setup {
+  Settings settings;
+  protocol::Config config;
+  int process = 0;
+  std::shared_ptr<const protocol::Layout> layout;
+  std::unique_ptr<transport::Mesh> mesh;
+};
+
+/// Whether the service may outlive members, or have processes that are none.
+inline bool manages_processes(const Options& options) {
+  return options.survive_failures || options.spares > 0;
+}
+
+/// If the options are bad on any rank, or differ where they must agree, it throws on every rank.
+Setup set_up(MPI_Comm comm, const Options& options);
+
+}  // namespace skipring::runtime

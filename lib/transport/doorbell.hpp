@@ -1,0 +1,78 @@
+// MPI cannot sleep until a message arrives. So each process has a doorbell in shared memory: its
+// progress thread sleeps on it, and the processes of its node count their frames there and ring.
+//
+// One bell serves all of a process's services, because a thread can sleep on one word only. It is a
+// System V segment that is marked for removal at once, so that no crash leaves anything behind.
+#pragma once
+
+#include "transport/futex.hpp"
+
+#include <array>
+#include <memory>
+#include <optional>
+
+namespace skipring::transport {
+
+/// All that another process needs to find a bell, and a counter on it.
+struct BellAddress {
+  int segment = -1;
+  int counter = -1;
+  std::uint64_t nonce = 0;  ///< tells the segment from one with the same number elsewhere
+};
+
+/// Thread-safe.
+class Doorbell {
+ public:
+  /// This process's bell. It works within the process even where shared memory is refused.
+  static Doorbell& own();
+  /// Another process's bell, or null if it is out of reach.
+  static std::shared_ptr<Doorbell> attach(const BellAddress& address);
+
+  /// Wakes the sleeper, if any. What it should find must have been published with a sequentially
+  /// consistent write.
+  void ring() {
+    if (asleep_.load() != 0 && asleep_.exchange(0) != 0) futex_wake(asleep_, Scope::node);
+  }
+
+  /// Sleeps until a ring or the deadline, unless `has_news()`.
+  template <class HasNews>
+  void sleep_until(Clock::time_point deadline, HasNews has_news) {
+    asleep_.store(1);
+    if (!has_news()) futex_wait(asleep_, 1, deadline, Scope::node);
+    asleep_.store(0);
+  }
+
+  std::atomic<std::uint32_t>& counter(int index) { return counters_[index]; }
+
+ private:
+  friend class FrameCounter;
+  static constexpr int counter_count = 4096;
+
+  alignas(64) FutexWord asleep_ = 0;
+  alignas(64) std::uint64_t nonce_ = 0;
+  int segment_ = -1;
+  alignas(64) std::array<std::atomic<std::uint32_t>, counter_count> counters_{};
+};
+
+/// A counter on this process's bell, for the frames that its node's processes send to one mesh.
+class FrameCounter {
+ public:
+  FrameCounter();
+  FrameCounter(FrameCounter&& other) noexcept;
+  FrameCounter& operator=(FrameCounter&&) = delete;
+  ~FrameCounter();
+
+  BellAddress address() const;
+  /// Whether more frames have been announced than `received`.
+  bool is_ahead_of(std::uint32_t received) const {
+    return index_ >= 0 && static_cast<std::int32_t>(bell_->counter(index_).load() - received) > 0;
+  }
+  /// Others may go on counting here, so it must never be used again.
+  void retire() { index_ = -1; }
+
+ private:
+  Doorbell* bell_;
+  int index_ = -1;
+};
+
+}  // namespace skipring::transport

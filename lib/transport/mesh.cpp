@@ -1,0 +1,287 @@
+#include "transport/mesh.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+namespace skipring::transport {
+namespace {
+
+constexpr int head_tag = 0;
+constexpr int body_tag = 1;
+constexpr int heads_per_poll = 64;
+
+/// MPI may touch the buffer of a request that is never completed, so it must stay for good.
+void keep_for_ever(wire::Slice bytes) {
+  static std::mutex mutex;
+  static auto* const kept = std::make_unique<std::vector<wire::Slice>>().release();
+  const std::lock_guard lock(mutex);
+  kept->push_back(std::move(bytes));
+}
+
+}  // namespace
+
+Mesh::Mesh(Communicator comm, int node) : comm_(std::move(comm)) {
+  struct Card {
+    BellAddress bell;
+    std::int64_t node;
+  };
+  const int self = comm_.rank();
+  const std::vector<Card> cards = comm_.allgather(Card{counter_.address(), node});
+  bool reaches_all = true;
+  for (int process = 0; const Card& card : cards) {
+    nodes_.push_back(static_cast<int>(card.node));
+    if (card.node == node && process != self) {
+      auto bell = Doorbell::attach(card.bell);
+      reaches_all = reaches_all && bell != nullptr;
+      if (bell) bells_[process] = {std::move(bell), card.bell.counter};
+    }
+    ++process;
+  }
+  if (!reaches_all) bells_.clear();
+
+  const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0);
+  for (int process = 0; process < comm_.size(); ++process) {
+    announces_.push_back(nodes_[process] == node && rings[process] != 0);
+    all_announce_ = all_announce_ && (announces_.back() || process == self);
+  }
+  written_.resize(nodes_.size());
+}
+
+Mesh::~Mesh() {
+  if (phase_ == Phase::open || orderly_) return;
+  for (auto& [process, bytes] : sent_) keep_for_ever(std::move(bytes));
+  while (!sources_.empty()) forget(sources_.begin()->first);
+  counter_.retire();
+  comm_.release();
+}
+
+void Mesh::send(int process, wire::Frame frame) {
+  if (phase_ != Phase::open || forgotten_.contains(process)) return;
+  written_[process] = true;
+  post_send(process, std::move(frame.head), head_tag, false);
+  if (!frame.body.empty()) post_send(process, std::move(frame.body), body_tag, false);
+  announce(process);
+}
+
+void Mesh::post_send(int process, wire::Slice bytes, int tag, bool synchronous) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  const int code =
+      (synchronous ? MPI_Issend : MPI_Isend)(bytes.bytes().data(), static_cast<int>(bytes.size()),
+                                             MPI_BYTE, process, tag, comm_.get(), &request);
+  if (code != MPI_SUCCESS) {
+    link_errors_.emplace_back(process, error_text(code));
+    return;
+  }
+  sends_.push_back(request);
+  sent_.emplace_back(process, std::move(bytes));
+}
+
+void Mesh::announce(int process) {
+  const auto peer = bells_.find(process);
+  if (peer == bells_.end()) return;
+  Doorbell* bell = peer->second.bell.get();
+  bell->counter(peer->second.counter).fetch_add(1);
+  if (to_ring_.empty() || to_ring_.back() != bell) to_ring_.push_back(bell);
+}
+
+void Mesh::ring() {
+  for (Doorbell* bell : to_ring_) bell->ring();
+  to_ring_.clear();
+}
+
+bool Mesh::poll(Listener& listener) {
+  if (closed()) return false;
+  bool moved = test_sends();
+  moved |= match_heads();
+  // The listener may forget a process, so the list is not walked in place.
+  for (std::size_t count = receiving_.size(); count > 0; --count) {
+    const int process = receiving_.front();
+    receiving_.erase(receiving_.begin());
+    const auto source = sources_.find(process);
+    if (source == sources_.end()) continue;
+    moved |= test_arrivals(process, source->second, listener);
+  }
+  for (const auto& [process, why] : std::exchange(link_errors_, {})) {
+    const bool is_news = !forgotten_.contains(process);
+    forget(process);
+    if (phase_ == Phase::open && is_news) listener.on_link_error(process, why);
+    moved = true;
+  }
+  return advance_closing() || moved;
+}
+
+bool Mesh::test_sends() {
+  if (sends_.empty()) return false;
+  done_indices_.resize(sends_.size());
+  done_statuses_.resize(sends_.size());
+  int count = 0;
+  const int code = MPI_Testsome(static_cast<int>(sends_.size()), sends_.data(), &count,
+                                done_indices_.data(), done_statuses_.data());
+  int error_class = MPI_SUCCESS;
+  if (code != MPI_SUCCESS) MPI_Error_class(code, &error_class);
+  if (error_class != MPI_ERR_IN_STATUS) check(code, "MPI_Testsome");
+  if (count <= 0) return false;
+
+  for (int i = 0; i < count; ++i) {
+    sends_[done_indices_[i]] = MPI_REQUEST_NULL;
+    if (code != MPI_SUCCESS && done_statuses_[i].MPI_ERROR != MPI_SUCCESS) {
+      link_errors_.emplace_back(sent_[done_indices_[i]].first,
+                                error_text(done_statuses_[i].MPI_ERROR));
+    }
+  }
+  drop_ended_sends();
+  return true;
+}
+
+void Mesh::drop_ended_sends() {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < sends_.size(); ++i) {
+    if (sends_[i] == MPI_REQUEST_NULL) continue;
+    sends_[kept] = sends_[i];
+    std::swap(sent_[kept++], sent_[i]);
+  }
+  sends_.resize(kept);
+  sent_.resize(kept);
+}
+
+// A matched probe gives each head a request of its own and a buffer that fits. So a sender that
+// dies in the middle of a frame stalls only its own link.
+bool Mesh::match_heads() {
+  int heads = 0;
+  for (; heads < heads_per_poll && (!all_announce_ || expects_frames()); ++heads) {
+    int found = 0;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    // The first probe may only move a message to where the second one finds it.
+    for (int probes = 0; probes < 2 && found == 0; ++probes) {
+      check(MPI_Improbe(MPI_ANY_SOURCE, head_tag, comm_.get(), &found, &message, &status),
+            "MPI_Improbe");
+    }
+    if (found == 0) break;
+
+    const int process = status.MPI_SOURCE;
+    if (announces_[process]) ++announced_received_;
+    if (forgotten_.contains(process)) continue;
+    int size = 0;
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    const wire::Block block(size);
+    Arrival arrival{{block.slice(0, size)}};
+    const int code = MPI_Imrecv(block.data(), size, MPI_BYTE, &message, &arrival.request);
+    if (code != MPI_SUCCESS) {
+      link_errors_.emplace_back(process, error_text(code));
+      break;
+    }
+    Source& source = sources_[process];
+    if (source.arrivals.empty()) receiving_.push_back(process);
+    source.arrivals.push_back(std::move(arrival));
+  }
+  return heads > 0;
+}
+
+bool Mesh::test_arrivals(int process, Source& source, Listener& listener) {
+  bool moved = false;
+  // Bodies match their receives in order, so heads are read in order.
+  for (Arrival& arrival : source.arrivals) {
+    if (arrival.head_read) continue;
+    if (!completed(process, arrival.request)) break;
+    read_head(process, source, arrival);
+    moved = true;
+  }
+  while (!source.arrivals.empty() && source.arrivals.front().head_read &&
+         completed(process, source.arrivals.front().request)) {
+    wire::Frame frame = std::move(source.arrivals.front().frame);
+    source.arrivals.pop_front();
+    moved = true;
+    if (phase_ == Phase::open && !frame.head.empty()) listener.on_frame(process, std::move(frame));
+    if (forgotten_.contains(process)) return true;
+  }
+  if (!source.arrivals.empty()) receiving_.push_back(process);
+  return moved;
+}
+
+bool Mesh::completed(int process, MPI_Request& request) {
+  if (std::ranges::count(link_errors_, process, &LinkError::first) > 0) return false;
+  if (request == MPI_REQUEST_NULL) return true;
+  int done = 0;
+  const int code = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  if (code != MPI_SUCCESS) link_errors_.emplace_back(process, error_text(code));
+  return code == MPI_SUCCESS && done != 0;
+}
+
+void Mesh::read_head(int process, Source& source, Arrival& arrival) {
+  arrival.head_read = true;
+  if (arrival.frame.head.empty() || !wire::has_body(arrival.frame.head)) return;
+
+  const wire::FrameReader checked(arrival.frame.head);
+  const wire::BodyLabel label = wire::label_of(arrival.frame.head);
+  wire::Block& whole = source.transfers[label.transfer];
+  if (label.offset == 0) whole = wire::Block(label.total);
+  if (whole.capacity() < label.total) throw wire::Malformed("a body belongs to no transfer");
+  arrival.frame.body = whole.slice(label.offset, label.size);
+  const int code = MPI_Irecv(whole.data() + label.offset, static_cast<int>(label.size), MPI_BYTE,
+                             process, body_tag, comm_.get(), &arrival.request);
+  if (code != MPI_SUCCESS) link_errors_.emplace_back(process, error_text(code));
+  if (label.is_last()) source.transfers.erase(label.transfer);
+}
+
+Need Mesh::need() const {
+  if (closed()) return Need::nothing;
+  if (!sends_.empty() || !receiving_.empty() || !link_errors_.empty() || expects_frames()) {
+    return Need::attention;
+  }
+  return all_announce_ && phase_ == Phase::open ? Need::nothing : Need::polling;
+}
+
+void Mesh::forget(int process) {
+  forgotten_.insert(process);
+  for (std::size_t i = 0; i < sends_.size(); ++i) {
+    if (sent_[i].first != process) continue;
+    keep_for_ever(std::move(sent_[i].second));
+    sends_[i] = MPI_REQUEST_NULL;
+  }
+  drop_ended_sends();
+  if (auto source = sources_.extract(process)) {
+    for (Arrival& arrival : source.mapped().arrivals) {
+      if (arrival.request == MPI_REQUEST_NULL) continue;
+      keep_for_ever(std::move(arrival.head_read ? arrival.frame.body : arrival.frame.head));
+    }
+  }
+}
+
+// The non-blocking consensus of Hoefler, Siebert and Lumsdaine: an empty synchronous head follows
+// the last frame on each link, and a process enters the barrier once all of its own are matched.
+void Mesh::close() {
+  phase_ = Phase::saying_goodbye;
+  for (int process = 0; process < comm_.size(); ++process) {
+    if (!written_[process] || forgotten_.contains(process)) continue;
+    post_send(process, {}, head_tag, true);
+    announce(process);
+  }
+  ring();
+}
+
+void Mesh::abandon(Clock::time_point deadline) {
+  phase_ = Phase::abandoning;
+  deadline_ = deadline;
+  ring();
+}
+
+bool Mesh::advance_closing() {
+  const Phase before = phase_;
+  if (phase_ == Phase::abandoning && (sends_.empty() || Clock::now() >= deadline_)) {
+    phase_ = Phase::closed;
+  }
+  if (phase_ == Phase::saying_goodbye && sends_.empty()) {
+    check(MPI_Ibarrier(comm_.get(), &barrier_), "MPI_Ibarrier");
+    phase_ = Phase::in_barrier;
+  }
+  if (phase_ == Phase::in_barrier) {
+    int done = 0;
+    check(MPI_Test(&barrier_, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    orderly_ = done != 0 && receiving_.empty();
+    if (orderly_) phase_ = Phase::closed;
+  }
+  return phase_ != before;
+}
+
+}  // namespace skipring::transport

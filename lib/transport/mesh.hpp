@@ -1,0 +1,116 @@
+#pragma once
+
+#include "transport/doorbell.hpp"
+#include "transport/mpi.hpp"
+#include "wire/frame.hpp"
+
+#include <deque>
+#include <map>
+#include <set>
+
+namespace skipring::transport {
+
+/// What the progress thread owes a mesh that has nothing to do right now; the later, the more.
+enum class Need {
+  nothing,   ///< a ring will announce whatever comes
+  polling,   ///< something may come unannounced
+  attention  ///< a transfer is under way, and may need calls to MPI to move
+};
+
+/// FIFO links for frames between all processes of one communicator, numbered by their ranks in it.
+/// After construction, which is collective, one thread at a time owns it, and no call waits.
+class Mesh {
+ public:
+  class Listener {
+   public:
+    virtual void on_frame(int process, wire::Frame frame) = 0;
+    virtual void on_link_error(int process, const std::string& why) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  /// `node` is the same number in all processes of a node.
+  Mesh(Communicator comm, int node);
+  Mesh(const Mesh&) = delete;
+  Mesh& operator=(const Mesh&) = delete;
+  ~Mesh();
+
+  /// Any thread may use it, with tags from `first_free_tag`.
+  const Communicator& communicator() const { return comm_; }
+  static constexpr int first_free_tag = 2;
+  const std::vector<int>& nodes() const { return nodes_; }
+
+  void send(int process, wire::Frame frame);
+  /// Wakes those that have been sent to.
+  void ring();
+  /// Reports what has arrived or failed. Returns whether anything moved. Throws Error or Malformed.
+  bool poll(Listener& listener);
+  /// Whether a frame has been announced, and has not arrived yet.
+  bool expects_frames() const { return counter_.is_ahead_of(announced_received_); }
+  Need need() const;
+  /// Gives up on a process that is dead or excluded: sends and receives no more.
+  void forget(int process);
+
+  /// Collective: ends once all processes have called it and every frame has been received. Go on
+  /// polling until closed(); frames that arrive meanwhile are dropped.
+  void close();
+  /// Ends without the others, who may be dead: when its own sends are out, or at `deadline`.
+  void abandon(Clock::time_point deadline);
+  bool closed() const { return phase_ == Phase::closed; }
+
+ private:
+  enum class Phase { open, saying_goodbye, in_barrier, abandoning, closed };
+
+  using LinkError = std::pair<int, std::string>;
+  struct Arrival {
+    wire::Frame frame;
+    MPI_Request request = MPI_REQUEST_NULL;  ///< for the head, and then for the body
+    bool head_read = false;
+  };
+  struct Source {
+    std::deque<Arrival> arrivals;
+    std::map<std::uint64_t, wire::Block> transfers;
+  };
+  struct Peer {
+    std::shared_ptr<Doorbell> bell;
+    int counter = -1;
+  };
+
+  void post_send(int process, wire::Slice bytes, int tag, bool synchronous);
+  void announce(int process);
+  bool test_sends();
+  void drop_ended_sends();
+  bool match_heads();
+  bool test_arrivals(int process, Source& source, Listener& listener);
+  bool completed(int process, MPI_Request& request);
+  void read_head(int process, Source& source, Arrival& arrival);
+  bool advance_closing();
+
+  Communicator comm_;
+  FrameCounter counter_;
+  std::vector<int> nodes_;
+  std::map<int, Peer> bells_;
+  std::vector<bool> announces_;  // by process: whether it counts its frames on this one's bell
+  bool all_announce_ = true;
+  std::uint32_t announced_received_ = 0;
+  std::vector<Doorbell*> to_ring_;
+
+  std::vector<MPI_Request> sends_;
+  std::vector<std::pair<int, wire::Slice>> sent_;  // beside `sends_`
+  std::vector<int> done_indices_;
+  std::vector<MPI_Status> done_statuses_;
+  std::vector<bool> written_;
+
+  std::map<int, Source> sources_;
+  std::vector<int> receiving_;
+  std::set<int> forgotten_;
+  std::vector<LinkError> link_errors_;
+
+  Phase phase_ = Phase::open;
+  bool orderly_ = false;
+  MPI_Request barrier_ = MPI_REQUEST_NULL;
+  Clock::time_point deadline_;
+};
+
+}  // namespace skipring::transport

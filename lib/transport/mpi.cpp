@@ -1,0 +1,225 @@
+#include "transport/mpi.hpp"
+
+#include <skipring/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <cstdlib>
+#include <thread>
+
+namespace skipring::transport {
+namespace {
+
+class Group {
+ public:
+  explicit Group(MPI_Comm comm) { check(MPI_Comm_group(comm, &group_), "MPI_Comm_group"); }
+  Group(const Group& whole, const std::vector<int>& ranks) {
+    check(MPI_Group_incl(whole.get(), static_cast<int>(ranks.size()), ranks.data(), &group_),
+          "MPI_Group_incl");
+  }
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+  ~Group() { MPI_Group_free(&group_); }
+
+  MPI_Group get() const { return group_; }
+
+ private:
+  MPI_Group group_ = MPI_GROUP_NULL;
+};
+
+/// Makes the application's communicator return its errors, for a while.
+class ErrorsReturned {
+ public:
+  explicit ErrorsReturned(MPI_Comm comm) : comm_(comm) {
+    MPI_Comm_get_errhandler(comm_, &before_);
+    MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+  }
+  ErrorsReturned(const ErrorsReturned&) = delete;
+  ErrorsReturned& operator=(const ErrorsReturned&) = delete;
+  ~ErrorsReturned() {
+    MPI_Comm_set_errhandler(comm_, before_);
+    MPI_Errhandler_free(&before_);
+  }
+
+ private:
+  MPI_Comm comm_;
+  MPI_Errhandler before_ = MPI_ERRHANDLER_NULL;
+};
+
+int make_keyval(MPI_Comm_delete_attr_function* on_delete) {
+  int keyval = MPI_KEYVAL_INVALID;
+  check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &keyval, nullptr),
+        "MPI_Comm_create_keyval");
+  return keyval;
+}
+
+bool mpi_is_finalized() {
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  return finalized != 0;
+}
+
+}  // namespace
+
+std::string error_text(int code) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  return {text.data(), static_cast<std::size_t>(length)};
+}
+
+void check(int code, const char* what) {
+  if (code != MPI_SUCCESS) {
+    throw Error(Errc::mpi_failure, std::string(what) + " failed: " + error_text(code));
+  }
+}
+
+void wait_asleep(MPI_Request& request, const char* what) {
+  constexpr int tests_before_sleeping = 200;
+  constexpr std::chrono::microseconds longest_sleep(500);
+  for (int tests = 0;; tests = std::min(tests + 1, 1000)) {
+    int done = 0;
+    check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), what);
+    if (done != 0) return;
+    if (tests < tests_before_sleeping) continue;
+    std::this_thread::sleep_for(std::min(
+        std::chrono::microseconds(10 * (tests - tests_before_sleeping + 1)), longest_sleep));
+  }
+}
+
+bool mpi_is_running() {
+  int initialized = 0;
+  MPI_Initialized(&initialized);
+  return initialized != 0 && !mpi_is_finalized();
+}
+
+void require_threaded_mpi() {
+  if (mpi_is_finalized()) throw Error(Errc::closed, "MPI is finalized, and cannot start again");
+  const std::string advice =
+      ": construct a skipring::Environment first, or call MPI_Init_thread with MPI_THREAD_MULTIPLE";
+  if (!mpi_is_running()) throw Error(Errc::thread_level, "MPI is not initialised" + advice);
+  int level = 0;
+  check(MPI_Query_thread(&level), "MPI_Query_thread");
+  if (level < MPI_THREAD_MULTIPLE) {
+    throw Error(Errc::thread_level, "MPI runs at thread level " + std::to_string(level) +
+                                        ", below MPI_THREAD_MULTIPLE" + advice);
+  }
+}
+
+bool start_mpi(int* argc, char*** argv) {
+  const bool starts = !mpi_is_running() && !mpi_is_finalized();
+  int level = 0;
+  if (starts) check(MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
+  require_threaded_mpi();
+  return starts;
+}
+
+// MPI_Finalize deletes the attributes of MPI_COMM_SELF before it does anything else.
+void call_at_finalize(void (*hook)()) {
+  int keyval = make_keyval([](MPI_Comm, int, void* function, void*) {
+    reinterpret_cast<void (*)()>(function)();
+    return MPI_SUCCESS;
+  });
+  check(MPI_Comm_set_attr(MPI_COMM_SELF, keyval, reinterpret_cast<void*>(hook)),
+        "MPI_Comm_set_attr");
+  MPI_Comm_free_keyval(&keyval);
+}
+
+int world_rank() {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank;
+}
+
+void abort_job() {
+  if (mpi_is_running()) MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  std::_Exit(EXIT_FAILURE);
+}
+
+Communicator::Communicator(MPI_Comm comm) : comm_(comm) {
+  MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+  // Tools on the profiling interface tell the library's traffic by this name.
+  MPI_Comm_set_name(comm_, "skipring");
+}
+
+Communicator::~Communicator() {
+  if (comm_ != MPI_COMM_NULL && mpi_is_running()) MPI_Comm_free(&comm_);
+}
+
+Communicator Communicator::duplicate(MPI_Comm comm) {
+  if (comm == MPI_COMM_NULL) {
+    throw Error(Errc::invalid_argument,
+                "the communicator is MPI_COMM_NULL: construct the service only on its ranks");
+  }
+  int is_inter = 0;
+  check(MPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter");
+  if (is_inter != 0) {
+    throw Error(
+        Errc::invalid_argument,
+        "the communicator is an inter-communicator: pass the result of MPI_Intercomm_merge");
+  }
+
+  const ErrorsReturned errors_returned(comm);
+  const char* what =
+      "duplicating the communicator (MPI has a limited number of communicators, and each service "
+      "takes one: shut down or free those no longer needed)";
+  // Only the blocking call reports a lack of communicators in every MPI. It spins, so the ranks
+  // first gather asleep.
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(MPI_Ibarrier(comm, &request), "MPI_Ibarrier");
+  wait_asleep(request, "MPI_Ibarrier");
+  MPI_Comm copy = MPI_COMM_NULL;
+  check(MPI_Comm_dup(comm, &copy), what);
+  return Communicator(copy);
+}
+
+int Communicator::rank() const {
+  int rank = 0;
+  check(MPI_Comm_rank(comm_, &rank), "MPI_Comm_rank");
+  return rank;
+}
+
+int Communicator::size() const {
+  int size = 0;
+  check(MPI_Comm_size(comm_, &size), "MPI_Comm_size");
+  return size;
+}
+
+void Communicator::gather_bytes(const void* value, void* values, int size) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(MPI_Iallgather(value, size, MPI_BYTE, values, size, MPI_BYTE, comm_, &request),
+        "MPI_Iallgather");
+  wait_asleep(request, "MPI_Iallgather");
+}
+
+int Communicator::find_node(MPI_Comm original) const {
+  static const int keyval = make_keyval(MPI_COMM_NULL_DELETE_FN);
+  void* remembered = nullptr;
+  int found = 0;
+  check(MPI_Comm_get_attr(original, keyval, &remembered, &found), "MPI_Comm_get_attr");
+  if (found != 0) return static_cast<int>(reinterpret_cast<std::intptr_t>(remembered));
+
+  MPI_Comm shared = MPI_COMM_NULL;
+  check(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared),
+        "finding the ranks of this node, which takes one more of MPI's limited communicators,");
+  const Communicator node(shared);
+  const int first = 0;
+  int lowest = 0;
+  check(MPI_Group_translate_ranks(Group(shared).get(), 1, &first, Group(comm_).get(), &lowest),
+        "MPI_Group_translate_ranks");
+  check(MPI_Comm_set_attr(original, keyval, reinterpret_cast<void*>(std::intptr_t{lowest})),
+        "MPI_Comm_set_attr");
+  return lowest;
+}
+
+MPI_Comm Communicator::subset(const std::vector<int>& ranks, int tag) const {
+  MPI_Comm made = MPI_COMM_NULL;
+  check(MPI_Comm_create_group(comm_, Group(Group(comm_), ranks).get(), tag, &made),
+        "MPI_Comm_create_group");
+  MPI_Comm_set_errhandler(made, MPI_ERRORS_ARE_FATAL);
+  return made;
+}
+
+}  // namespace skipring::transport

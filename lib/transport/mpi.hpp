@@ -1,0 +1,70 @@
+// MPI's handles and calls, in the form that the library needs them.
+#pragma once
+
+#include <mpi.h>
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace skipring::transport {
+
+std::string error_text(int code);
+/// Throws `mpi_failure`, naming `what`, unless `code` is MPI_SUCCESS.
+void check(int code, const char* what);
+/// Waits for a request without spinning, which would starve the other ranks of a shared core.
+void wait_asleep(MPI_Request& request, const char* what);
+
+/// Whether MPI is initialised and not yet finalized.
+bool mpi_is_running();
+/// Throws unless MPI is running with MPI_THREAD_MULTIPLE.
+void require_threaded_mpi();
+/// Returns false if MPI was running already.
+bool start_mpi(int* argc, char*** argv);
+/// Makes `hook` the first thing that MPI_Finalize does.
+void call_at_finalize(void (*hook)());
+int world_rank();
+[[noreturn]] void abort_job();
+
+/// Owns one of the library's communicators. Its calls return their errors.
+class Communicator {
+ public:
+  Communicator() = default;
+  /// Takes `comm` over.
+  explicit Communicator(MPI_Comm comm);
+  Communicator(Communicator&& other) noexcept : comm_(other.release()) {}
+  Communicator& operator=(Communicator other) noexcept {
+    std::swap(comm_, other.comm_);
+    return *this;
+  }
+  ~Communicator();
+
+  /// Collective. Throws `invalid_argument` for a null communicator or an inter-communicator.
+  static Communicator duplicate(MPI_Comm comm);
+
+  MPI_Comm get() const { return comm_; }
+  MPI_Comm release() { return std::exchange(comm_, MPI_COMM_NULL); }
+  int rank() const;
+  int size() const;
+
+  /// Collective.
+  template <class T>
+  std::vector<T> allgather(const T& value) const {
+    std::vector<T> values(size());
+    gather_bytes(&value, values.data(), sizeof(T));
+    return values;
+  }
+  /// Collective. The lowest rank of this process's node. `original` is the communicator that this
+  /// one duplicates, which remembers the answer, because finding it takes blocking calls.
+  int find_node(MPI_Comm original) const;
+  /// Collective over `ranks`. A communicator of them in that order, for the application to own.
+  MPI_Comm subset(const std::vector<int>& ranks, int tag) const;
+
+ private:
+  void gather_bytes(const void* value, void* values, int size) const;
+
+  MPI_Comm comm_ = MPI_COMM_NULL;
+};
+
+}  // namespace skipring::transport
