@@ -18,10 +18,14 @@ bench_text_lib = static_library(
   dependencies: [cli11_dep, json_dep],
   override_options: ['optimization=0'],
 )
-bench_frame_lib = static_library(
-  'bench-frame',
+skipring_bench = executable(
+  'skipring-bench',
   'bench.cpp',
+  'main.cpp',
   'system.cpp',
+  bench_cases,
   link_with: bench_text_lib,
-  dependencies: mpi_dep,
+  dependencies: bench_deps,
+  install: true,
+  install_rpath: tool_rpath,
 )
