@@ -42,7 +42,7 @@ areas = [
   'bench',
   'launch',
   'examples',
-  'install',
+  'packaging',
 ]
 
 registered = []
