@@ -4,3 +4,4 @@
 #include <skipring/environment.hpp>
 #include <skipring/error.hpp>
 #include <skipring/service.hpp>
+#include <skipring/step_agreement.hpp>

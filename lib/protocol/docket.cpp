@@ -51,6 +51,8 @@ void Docket::set_verdict(Entry& entry, Verdict verdict) {
   if (!is_approved(entry)) order_.leave(entry.slot);
   if (entry.judging == Step::due) entry.judging = Step::over;
   if (entry.judging == Step::running) context_.host.skip_judge(entry.id);
+  // At once, so that all members know the same results when they enter the next view.
+  if (entry.kind == ProposalKind::poll && entry.has_payload) report(entry);
   touch(entry);
 }
 
@@ -71,7 +73,9 @@ bool Docket::has_turn(const Entry& entry) const {
 
 void Docket::step(Entry& entry) {
   if (!entry.has_payload) return;
-  if (entry.judging == Step::due && admitted(entry) && has_turn(entry)) start_judge(entry);
+  // A poll runs no callback, so it need not wait for those of a change of view.
+  const bool may_start = entry.kind == ProposalKind::poll || admitted(entry);
+  if (entry.judging == Step::due && may_start && has_turn(entry)) start_judge(entry);
   if (!entry.verdict) return;
 
   const bool ordered = is_approved(entry) && entry.kind != ProposalKind::poll;

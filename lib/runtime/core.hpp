@@ -8,6 +8,7 @@
 #include "runtime/membership.hpp"
 #include "runtime/setup.hpp"
 #include "runtime/status.hpp"
+#include "runtime/step_rounds.hpp"
 #include "runtime/submissions.hpp"
 #include "runtime/windows.hpp"
 
@@ -93,6 +94,7 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::Mailboxes& mailboxes() { return mailboxes_; }
   runtime::Callbacks& callbacks() { return callbacks_; }
   runtime::CallbackPool& pool() { return pool_; }
+  runtime::StepRounds& steps() { return steps_; }
   std::uint64_t new_token() { return ++tokens_; }
   MPI_Comm make_comm();
   /// Whether an exception thrown since the construction is unwinding this thread.
@@ -128,6 +130,7 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::Mailboxes mailboxes_{*this};
   runtime::Callbacks callbacks_{*this};
   runtime::CallbackPool pool_;
+  runtime::StepRounds steps_;
   std::atomic<std::uint64_t> tokens_ = 0;
 
   std::unique_ptr<runtime::Engine> engine_;

@@ -115,11 +115,15 @@ void Engine::resolve_own(const Decision& decision) {
   resolve(owed.mapped(), decision);
 }
 
-std::int64_t Engine::answer_poll(const protocol::Case&) {
-  throw wire::Malformed("a poll came, but none is in use");
+std::int64_t Engine::answer_poll(const protocol::Case& poll) {
+  return core_.steps().answer(wire::decode<StepQuestion>(poll.payload));
 }
 
-void Engine::poll_ended(const protocol::Case&) {}
+void Engine::poll_ended(const protocol::Case& poll) {
+  if (poll.verdict->outcome != Outcome::approved) return;  // the next view asks again
+  core_.steps().learn(wire::decode<StepQuestion>(poll.payload), poll.verdict->tally.max);
+  to_notify_ |= topic::extensions;
+}
 
 std::optional<int> Engine::awaited_inbox() {
   const MailboxBase* mailbox = quiet_wait_.mailbox;
@@ -167,6 +171,8 @@ void Engine::enter_view(const protocol::ViewChange& change) {
     }
   }
   layout_ = change.layout;
+  core_.steps().begin_view(layout_->roster().epoch);
+  to_notify_ |= topic::extensions;
 
   const View& view = change.view;
   const LogLevel level = view.epoch == 0 ? LogLevel::debug : LogLevel::info;

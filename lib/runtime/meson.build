@@ -16,6 +16,8 @@ service_sources += files(
   'service.cpp',
   'settings.cpp',
   'setup.cpp',
+  'step_agreement.cpp',
+  'step_rounds.cpp',
   'thread.cpp',
   'waiter.cpp',
 )

@@ -8,3 +8,21 @@ unit_tests += {
     dependencies: [unit_test_dep, internals_dep],
   ),
 }
+
+unit_tests += {
+  'name': 'step rounds',
+  'exe': executable(
+    'step-rounds-test',
+    'step_rounds_test.cpp',
+    dependencies: [unit_test_dep, internals_dep],
+  ),
+}
+mpi_tests += {
+  'name': 'step agreement',
+  'exe': executable(
+    'step-agreement-test',
+    'step_agreement_test.cpp',
+    dependencies: [mpi_test_dep, skipring_dep],
+  ),
+  'ranks': [1, 2, 5],
+}
