@@ -8,7 +8,8 @@
 #   name, exe   required
 #   args        the program's arguments
 #   env         a dictionary of environment variables
-#   suites      suites beside the folder's name; 'slow' marks what sanitizer builds leave out
+#   suites      suites beside the folder's name: 'slow' is left out of sanitizer builds, 'serial'
+#               (one thread) of ThreadSanitizer's, and 'spawn' needs an MPI that can spawn
 #   timeout     seconds (default 120)
 #   depends     other targets that the test runs
 # Keys of mpi_tests and job_tests:
