@@ -11,8 +11,11 @@ T fields_of(const wire::Record& record, const wire::Frame& frame) {
   return value;
 }
 
+bool is_of_resize(WaveKind kind) { return kind == WaveKind::drain || kind == WaveKind::pause; }
+
 std::string name_of(const Subject& subject) {
   if (subject.kind == Subject::Kind::wave) {
+    if (is_of_resize(subject.wave)) return "resize()";
     if (subject.wave == WaveKind::quiesce) return "quiesce()";
     return subject.wave == WaveKind::quiet ? "pop_until_quiet()" : "shutdown()";
   }
@@ -28,44 +31,29 @@ std::string name_of(const Subject& subject) {
 
 Node::Node(const Config& config, Host& host, int process)
     : context_(config, host, process),
-      member_(context_, [](const Case&) {}),
+      member_(context_, [this](const Case& resize) { views_.resizer().on_decided(resize); }),
+      views_(context_, member_, [this](std::optional<std::string> loss) { end(std::move(loss)); }),
       watchdog_(context_, [this](const Subject& subject) { return follow(subject); }) {}
-
-void Node::start(std::shared_ptr<const Layout> layout) {
-  context_.links.adopt(layout);
-  member_.endings.restart({});
-  const ViewChange change{
-      {0, layout->members(), layout->members(), {}}, layout, context_.links.rank()};
-  context_.host.enter_view(change);
-  context_.workload.begin(0);
-  context_.host.pass_view({change});
-}
-
-void Node::view_passed(const Slice&) {
-  member_.voting.docket().admit(0);
-  context_.workload.end(0);
-}
-void Node::resize(std::uint64_t token, int, Generation) {
-  context_.host.resize_ended(token, Error(Errc::unsupported, "resize"));
-}
-void Node::resize_prepared() {}
-void Node::spawned(std::vector<int>, const std::string&) {}
-void Node::link_failed(int, const std::string& why) { abort(Errc::mpi_failure, why); }
 
 void Node::advance(Time now) {
   Links& links = context_.links;
   while (!ended_) {
+    if (now >= views_.agreement().next_beat()) views_.agreement().beat(now);
+    read_early_frames();
+    if (ended_) return;
     member_.voting.expire(now);
-    member_.voting.docket().advance();
-    member_.sender.advance();  // before the endings: the end of a flush may start a callback
-    member_.endings.advance();
-    member_.receiver.advance(member_.endings.lifts_limit());
+    do {
+      member_.voting.docket().advance();
+    } while (views_.pass_barriers());
+    if (views_.running()) {
+      member_.sender.advance();  // before the endings: the end of a flush may start a callback
+      member_.endings.advance();
+      member_.receiver.advance(member_.endings.lifts_limit());
+      views_.advance();
+    }
+    if (ended_) return;
     if (now >= watchdog_.next_check()) watchdog_.check(now, waits());
     links.flush();
-    if (member_.endings.all_ended()) {
-      ended_ = true;
-      context_.host.finished();
-    }
 
     const std::vector<wire::Frame> own = links.take_loopback();
     if (own.empty()) return;
@@ -74,14 +62,64 @@ void Node::advance(Time now) {
 }
 
 Time Node::next_deadline() const {
-  return ended_ ? never : std::min(member_.voting.next_deadline(), watchdog_.next_check());
+  if (ended_) return never;
+  return std::min(
+      {member_.voting.next_deadline(), watchdog_.next_check(), views_.agreement().next_beat()});
+}
+
+void Node::link_failed(int process, const std::string& why) {
+  if (ended_) return;
+  const std::shared_ptr<const Layout>& layout = context_.links.shared_layout();
+  if (context_.config.survive_failures) {
+    views_.agreement().suspect({process});
+  } else if (!layout || layout->index_of(process) >= 0) {
+    abort(Errc::mpi_failure, why);
+  }
 }
 
 void Node::receive(int process, const wire::Frame& frame) {
+  views_.agreement().heard_from(process);
+  read_early_frames();
+  read(process, frame);
+}
+
+// A roster may change in the middle, and what is put back must stay ahead of what is not yet read.
+void Node::read_early_frames() {
+  const auto& layout = context_.links.shared_layout();
+  while (!early_.empty() && layout && layout->roster().epoch != early_since_) {
+    early_since_ = layout->roster().epoch;
+    auto frames = std::exchange(early_, {});
+    for (; !frames.empty() && layout->roster().epoch == early_since_; frames.pop_front()) {
+      read(frames.front().first, frames.front().second);
+    }
+    early_.splice(early_.end(), frames);
+  }
+}
+
+void Node::read(int process, const wire::Frame& frame) {
+  const Links& links = context_.links;
   wire::FrameReader reader(frame.head);
+  const bool is_early = !links.shared_layout() || reader.epoch() > links.epoch();
+  if (is_early) {
+    if (early_.empty()) early_since_ = links.epoch();
+    early_.emplace_back(process, frame);
+  }
   while (const auto record = reader.next()) {
     if (ended_) return;
-    on_record(process, *record, frame);
+    const auto type = static_cast<RecordType>(record->type);
+    if (type == RecordType::letter || type == RecordType::letter_chunk) {
+      if (const auto letter = letter_in(*record, frame)) {
+        views_.agreement().on_letter(process, reader.epoch(), *letter);
+      }
+    } else if (type == RecordType::abort) {
+      // An excluded process has no say.
+      if (is_early || links.layout().index_of(process) >= 0) {
+        const auto news = fields_of<Abort>(*record, frame);
+        abort(news.code, news.what);
+      }
+    } else if (!is_early && reader.epoch() == links.epoch() && views_.running()) {
+      on_record(process, *record, frame);
+    }
   }
 }
 
@@ -93,7 +131,7 @@ void Node::on_record(int process, const wire::Record& record, const wire::Frame&
       const auto segment = reader.get<Segment>();
       member_.endings.observe_quiet_round(segment.quiet_round);
       if (const auto delivery = member_.receiver.accept(segment, reader.rest(), record, frame)) {
-        on_delivery(*delivery);
+        views_.route(*delivery);
       }
       return;
     }
@@ -107,39 +145,46 @@ void Node::on_record(int process, const wire::Record& record, const wire::Frame&
       return member_.voting.on_stamp(process, fields_of<Stamp>(record, frame));
     case RecordType::vote:
       return member_.voting.on_vote(process, fields_of<SubtreeVote>(record, frame));
-    case RecordType::wave_probe:
-      return member_.endings.on_probe(fields_of<WaveProbe>(record, frame));
-    case RecordType::wave_reply:
-      return member_.endings.on_reply(process, fields_of<WaveReply>(record, frame));
+    case RecordType::wave_probe: {
+      const auto probe = fields_of<WaveProbe>(record, frame);
+      return is_of_resize(probe.kind) ? views_.resizer().on_probe(probe)
+                                      : member_.endings.on_probe(probe);
+    }
+    case RecordType::wave_reply: {
+      const auto reply = fields_of<WaveReply>(record, frame);
+      return is_of_resize(reply.kind) ? views_.resizer().on_reply(process, reply)
+                                      : member_.endings.on_reply(process, reply);
+    }
     case RecordType::inquiry:
       return watchdog_.on_inquiry(fields_of<Inquiry>(record, frame));
     case RecordType::finding:
       return watchdog_.on_finding(fields_of<Finding>(record, frame));
-    case RecordType::abort: {
-      const auto news = fields_of<Abort>(record, frame);
-      return abort(news.code, news.what);
-    }
     default:
       throw wire::Malformed("a record has the unknown type " + std::to_string(record.type));
-  }
-}
-
-void Node::on_delivery(const Delivery& delivery) {
-  if (delivery.channel == proposal_channel || delivery.channel == payload_channel) {
-    member_.voting.on_delivery(delivery);
-  } else {
-    context_.host.deliver(delivery);
   }
 }
 
 void Node::abort(Errc code, const std::string& what) {
   if (std::exchange(ended_, true)) return;
   Links& links = context_.links;
-  for (const int neighbour : links.layout().neighbours(links.process())) {
-    links.send(neighbour, Abort{code, what});
+  std::vector<int> readers = views_.agreement().newcomers();
+  if (links.shared_layout()) {
+    std::ranges::copy(links.layout().neighbours(links.process()), std::back_inserter(readers));
   }
+  for (const int reader : readers) links.send(reader, Abort{code, what});
   links.flush();
   context_.host.failed(code, what);
+}
+
+void Node::end(std::optional<std::string> loss) {
+  if (std::exchange(ended_, true)) return;
+  context_.links.flush();
+  if (!loss) {
+    context_.host.finished();
+    return;
+  }
+  const std::string who = context_.links.rank() >= 0 ? context_.name() : "this spare";
+  context_.host.failed(Errc::rank_lost, who + " cannot go on: " + *loss);
 }
 
 Lead Node::follow(const Subject& subject) const {
@@ -147,7 +192,8 @@ Lead Node::follow(const Subject& subject) const {
     case Subject::Kind::proposal:
       return member_.voting.docket().follow(subject.proposal);
     case Subject::Kind::wave:
-      return member_.endings.follow(subject.wave);
+      return is_of_resize(subject.wave) ? views_.resizer().follow(subject.wave)
+                                        : member_.endings.follow(subject.wave);
     default:
       // On a stream to itself, the receiving end knows more.
       const StreamId stream = subject.stream;
@@ -159,6 +205,9 @@ Lead Node::follow(const Subject& subject) const {
 
 std::vector<Watchdog::Wait> Node::waits() const {
   std::vector<Watchdog::Wait> waits;
+  if (!views_.running()) return waits;
+  if (const auto resize = views_.resizer().awaited())
+    waits.push_back({name_of(*resize), *resize, context_.workload.activity()});
   const Docket& docket = member_.voting.docket();
   if (const auto id = docket.oldest(context_.links.rank())) {
     waits.push_back({name_of(*docket.find(*id)), {Subject::Kind::proposal, *id}, 0});

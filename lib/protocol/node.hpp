@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/member.hpp"
+#include "protocol/views/views.hpp"
 #include "protocol/watchdog.hpp"
 
 namespace skipring::protocol {
@@ -14,7 +14,9 @@ class Node {
   Node(const Config& config, Host& host, int process);
 
   /// Begins with the job's first roster. A spawned process has none, and waits to be sent one.
-  void start(std::shared_ptr<const Layout> layout);
+  void start(std::shared_ptr<const Layout> layout) {
+    if (layout) views_.start(std::move(layout));
+  }
   /// Call it after any events, and at next_deadline().
   void advance(Time now);
   Time next_deadline() const;
@@ -50,12 +52,16 @@ class Node {
   void abort(Errc code, const std::string& what);
 
   /// Host::resize_ended() follows, with the same token.
-  void resize(std::uint64_t token, int size, Generation cause);
+  void resize(std::uint64_t token, int size, Generation cause) {
+    views_.resizer().request(token, size, cause);
+  }
   /// `saved_state` answers ViewBarrier::save_state.
-  void view_passed(const Slice& saved_state);
-  void resize_prepared();
+  void view_passed(const Slice& saved_state) { views_.view_passed(saved_state); }
+  void resize_prepared() { views_.resizer().prepared(); }
   /// The nodes of the new processes, which are numbered on from the last; none if it failed.
-  void spawned(std::vector<int> nodes, const std::string& failure);
+  void spawned(std::vector<int> nodes, const std::string& failure) {
+    views_.agreement().spawned(std::move(nodes), failure);
+  }
 
   /// Whether Host::finished() or Host::failed() has been called.
   bool ended() const { return ended_; }
@@ -71,14 +77,19 @@ class Node {
   }
 
  private:
+  void read_early_frames();
+  void read(int process, const wire::Frame& frame);
   void on_record(int process, const wire::Record& record, const wire::Frame& frame);
-  void on_delivery(const Delivery& delivery);
+  void end(std::optional<std::string> loss);
   Lead follow(const Subject& subject) const;
   std::vector<Watchdog::Wait> waits() const;
 
   Context context_;
   Member member_;
+  Views views_;
   Watchdog watchdog_;
+  std::list<std::pair<int, wire::Frame>> early_;  // sent under a roster that is yet to come
+  std::uint64_t early_since_ = 0;  // the epoch under which they were last found early
   bool ended_ = false;
 };
 

@@ -1,0 +1,63 @@
+// From a request to resize to the moment at which the roster may end without losing anything.
+//
+// A request is a proposal, so every member queues the same requests in the same order, and judges
+// each against the same view. For one that changes something, the members first let all open
+// proposals end, then let the leavers hand over, and then deliver all messages.
+#pragma once
+
+#include "protocol/member.hpp"
+#include "protocol/views/succession.hpp"
+
+namespace skipring::protocol {
+
+class Resizer {
+ public:
+  Resizer(Context& context, Member& member);
+
+  void request(std::uint64_t token, int size, Generation cause);
+  /// A request has reached its turn in the order, or has failed.
+  void on_decided(const Case& proposal);
+  void prepared();
+
+  /// Call it only while the view passed last is the current one.
+  void advance();
+  void on_probe(const WaveProbe& probe) { wave(probe.kind).on_probe(probe); }
+  void on_reply(int from, const WaveReply& reply) { wave(reply.kind).on_reply(from, reply); }
+  /// The size to change to, and how; once, when all members have paused.
+  std::optional<std::pair<int, ResizePlan>> take_ready();
+
+  /// A new roster has been adopted, with this process as a member.
+  void restart();
+  /// The callbacks have passed into the view of `settlement`.
+  void pass(const Settlement& settlement, std::shared_ptr<const Layout> layout);
+  /// The requests that remain after `settlement`, for a rank that joins with it ...
+  std::vector<ResizeRequest> queue_after(const Settlement& settlement) const;
+  /// ... and how that rank takes them.
+  void load(const std::vector<ResizeRequest>& queue);
+
+  /// The wave that the first request waits for, if there is one.
+  std::optional<Subject> awaited() const;
+  Lead follow(WaveKind kind) const;
+
+ private:
+  enum class Stage { draining, preparing, pausing, ready };
+
+  Wave& wave(WaveKind kind) { return kind == WaveKind::drain ? drain_ : pause_; }
+  void submit(const ResizeRequest& request, Generation cause);
+  void end_first(const std::optional<Error>& error);
+  void review();
+
+  Context& context_;
+  Member& member_;
+  Wave drain_, pause_;
+  std::list<ResizeRequest> queue_;
+  bool loaded_ = false;  // the queue already reflects the next settlement
+  bool active_ = false;
+  Stage stage_ = Stage::draining;
+  std::size_t preparations_ = 0;  // that the host has yet to answer
+  std::shared_ptr<const Layout> layout_;
+  View view_{};
+  ResizePlan plan_;
+};
+
+}  // namespace skipring::protocol

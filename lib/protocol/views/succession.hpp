@@ -1,0 +1,22 @@
+// What the next roster is. Pure functions.
+#pragma once
+
+#include "protocol/views/letters.hpp"
+
+namespace skipring::protocol {
+
+/// What a resize would take, under one roster.
+struct ResizePlan {
+  std::optional<Error> refusal{};
+  bool changes = false;
+  int spawn_count = 0;
+  View next{};
+};
+
+ResizePlan plan_resize(const Layout& layout, const View& view, int size, bool can_spawn);
+
+/// `testimonies` are those of all processes that survive, by process. With `resize_to`, all do.
+Settlement settle(const Layout& layout, const View& view,
+                  const std::map<int, Testimony>& testimonies, std::optional<int> resize_to);
+
+}  // namespace skipring::protocol

@@ -1,0 +1,177 @@
+#include "protocol/views/views.hpp"
+
+namespace skipring::protocol {
+
+Views::Views(Context& context, Member& member, std::function<void(std::optional<std::string>)> end)
+    : context_(context),
+      member_(member),
+      end_(std::move(end)),
+      agreement_(context, *this),
+      resizer_(context, member) {}
+
+void Views::start(std::shared_ptr<const Layout> layout) {
+  ViewChange first = first_view(layout, context_.links.process());
+  has_state_ = first.rank >= 0;
+  enter({.view = std::move(first.view)}, std::move(layout));
+}
+
+void Views::route(const Delivery& delivery) {
+  if (delivery.channel == proposal_channel || delivery.channel == payload_channel) {
+    member_.voting.on_delivery(delivery);
+  } else if (delivery.channel == state_channel) {
+    delivery.for_each([&](Bytes message) { on_state(wire::share(delivery.bytes, message)); });
+  } else {
+    context_.host.deliver(delivery);
+  }
+}
+
+void Views::on_state(Slice message) {
+  // Having testified to having none, this rank gets the state of the next barrier instead.
+  if (stopped_) return;
+  if (!state_header_) {
+    state_header_ = std::move(message);
+    return;
+  }
+  const auto header = wire::decode<StateHeader>(*std::exchange(state_header_, std::nullopt));
+  if (has_state_ || header.epoch != context_.links.epoch()) return;
+  has_state_ = true;
+  barriers_.front().state = std::move(message);
+  member_.voting.docket().skip_to(header.epoch, header.sequence);
+  resizer_.load(header.resizes);
+}
+
+Testimony Views::testify(const std::vector<int>& suspects) {
+  stopped_ = true;
+  if (context_.links.rank() < 0) return {};
+  member_.voting.freeze();
+  member_.sender.pause();
+
+  Testimony testimony{.positions = member_.receiver.positions(),
+                      .rounds = member_.endings.rounds(),
+                      .has_state = has_state_,
+                      .all_ended = member_.endings.all_ended()};
+  member_.sender.collect(testimony.parts);
+  for (const int process : suspects) {
+    member_.receiver.collect(context_.links.layout().rank_of(process), testimony.parts);
+  }
+  return testimony;
+}
+
+Settlement Views::propose(const std::map<int, Testimony>& testimonies,
+                          std::optional<int> resize_to) {
+  return settle(context_.links.layout(), view_, testimonies, resize_to);
+}
+
+void Views::install(Settlement settlement) {
+  auto layout = std::make_shared<const Layout>(std::move(settlement.roster), context_.config);
+  if (context_.links.rank() >= 0) complete_old_view(settlement);
+  settlement.parts = {};
+  enter(std::move(settlement), std::move(layout));
+}
+
+void Views::complete_old_view(const Settlement& settlement) {
+  if (!stopped_) throw wire::Malformed("a view was settled without this rank's testimony");
+  // A round ends before the messages of the next one arrive.
+  member_.endings.catch_up(settlement.rounds);
+  for (const Part& part : settlement.parts) {
+    if (const auto delivery = member_.receiver.recover(part)) route(*delivery);
+  }
+  member_.voting.fail_open();
+}
+
+void Views::enter(Settlement settlement, std::shared_ptr<const Layout> layout) {
+  Links& links = context_.links;
+  const std::shared_ptr<const Layout> before = links.shared_layout();
+  const bool was_member = links.rank() >= 0;
+  links.adopt(layout);
+  if (before && settlement.kind == Settlement::Kind::deaths) {
+    // One that was only stopped finds this when it resumes.
+    for (const int neighbour : before->neighbours(links.process())) {
+      if (layout->index_of(neighbour) < 0)
+        post(context_, neighbour, write_letter(Letter::excluded));
+    }
+    links.flush();
+  }
+
+  view_ = settlement.view;
+  stopped_ = false;
+  state_header_.reset();
+  ViewChange change{view_, std::move(layout), links.rank(),
+                    settlement.kind == Settlement::Kind::resize};
+  if (settlement.kind != Settlement::Kind::failed_resize) context_.host.enter_view(change);
+  if (!was_member && !running()) return;
+
+  member_.receiver.restart();
+  if (running()) {
+    member_.endings.restart(settlement.rounds);
+    resizer_.restart();
+  }
+  member_.sender.restart();
+  if (running()) {
+    member_.voting.restart(!was_member);
+  } else {
+    member_.voting.fail_waiting();
+    member_.sender.advance();
+  }
+
+  // A rank that still waits for its state skips the view in which it has waited.
+  if (was_member && !has_state_) {
+    barriers_.clear();
+  } else {
+    context_.workload.begin(0);
+  }
+  const std::uint64_t epoch = links.epoch();
+  barriers_.push_back({epoch, std::move(settlement), std::move(change)});
+}
+
+bool Views::gives_state(const Barrier& barrier) const {
+  return barrier.settlement.donor == barrier.change.rank && barrier.change.rank >= 0 &&
+         !barrier.settlement.stateless.empty() && barrier.epoch == context_.links.epoch();
+}
+
+bool Views::pass_barriers() {
+  if (barriers_.empty() || !has_state_) return false;
+  Barrier& barrier = barriers_.front();
+  if (barrier.begun || member_.voting.docket().has_before(barrier.epoch)) return false;
+  barrier.begun = true;
+  if (barrier.settlement.kind == Settlement::Kind::failed_resize) {
+    view_passed({});
+    return true;
+  }
+  context_.host.pass_view({barrier.change, barrier.state, gives_state(barrier)});
+  return false;
+}
+
+void Views::view_passed(const Slice& saved_state) {
+  const Barrier barrier = std::move(barriers_.front());
+  barriers_.pop_front();
+  Docket& docket = member_.voting.docket();
+  if (gives_state(barrier)) {
+    const Slice header = wire::encode(StateHeader{barrier.epoch, docket.next_sequence(),
+                                                  resizer_.queue_after(barrier.settlement)});
+    for (const int rank : barrier.settlement.stateless) {
+      member_.sender.append(rank, state_channel, header);
+      member_.sender.append(rank, state_channel, saved_state);
+    }
+  }
+  docket.admit(barrier.epoch);
+  resizer_.pass(barrier.settlement, barrier.change.layout);
+  context_.workload.end(0);
+  if (barrier.change.rank < 0) finish();
+}
+
+void Views::advance() {
+  if (barriers_.empty()) resizer_.advance();
+  if (const auto ready = resizer_.take_ready()) {
+    agreement_.want_resize(ready->first, ready->second.spawn_count);
+  }
+  if (!member_.endings.all_ended()) return;
+  // Spares, and processes that may die, must agree on the end like on any other change.
+  if (context_.config.survive_failures || !context_.links.layout().roster().spares.empty()) {
+    agreement_.want_finish();
+  } else {
+    finish();
+  }
+}
+
+}  // namespace skipring::protocol
