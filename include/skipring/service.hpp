@@ -55,6 +55,15 @@ class SKIPRING_API Service {
   /// These two return false instead of waiting, and then leave the payload untouched.
   [[nodiscard]] bool try_broadcast(Payload&& payload, SendOptions options = {});
   [[nodiscard]] bool try_send(int rank, Payload&& payload, SendOptions options = {});
+  /// A vector that is moved in is untouched too, which it would not be in a temporary Payload.
+  template <std::same_as<std::vector<std::byte>> Bytes>
+  [[nodiscard]] bool try_broadcast(Bytes&& bytes, SendOptions options = {}) {
+    return try_adopt(std::nullopt, std::forward<Bytes>(bytes), options);
+  }
+  template <std::same_as<std::vector<std::byte>> Bytes>
+  [[nodiscard]] bool try_send(int rank, Bytes&& bytes, SendOptions options = {}) {
+    return try_adopt(rank, std::forward<Bytes>(bytes), options);
+  }
   /// Ready once all that this rank has sent so far is in its receivers' inboxes.
   [[nodiscard]] Future<void> flush();
   Inbox<Message>& inbox(int channel = 0);
@@ -85,6 +94,8 @@ class SKIPRING_API Service {
 
  private:
   friend struct detail::Access;
+  bool try_adopt(std::optional<int> rank, std::vector<std::byte>&& bytes, SendOptions options);
+
   std::shared_ptr<detail::Core> core_;
 };
 

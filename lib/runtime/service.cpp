@@ -43,8 +43,9 @@ void wait_for_room(Core& core, int channel) {
   core.counters().stalled_ns += (Clock::now() - start).count();
 }
 
-/// `rank` is empty for a broadcast.
-bool send_message(Core& core, std::optional<int> rank, Payload& payload, int channel, bool waits) {
+/// `rank` is empty for a broadcast. `payload`, a Payload or a vector, is moved only if it is sent.
+template <class Source>
+bool send_message(Core& core, std::optional<int> rank, Source& payload, int channel, bool waits) {
   const auto admitted = [&] {
     return core.admits() && (!rank || core.membership().reaches(*rank));
   };
@@ -149,6 +150,11 @@ bool Service::try_broadcast(Payload&& payload, SendOptions options) {
 
 bool Service::try_send(int rank, Payload&& payload, SendOptions options) {
   return send_message(*core_, rank, payload, options.channel, false);
+}
+
+bool Service::try_adopt(std::optional<int> rank, std::vector<std::byte>&& bytes,
+                        SendOptions options) {
+  return send_message(*core_, rank, bytes, options.channel, false);
 }
 
 Future<void> Service::flush() {
