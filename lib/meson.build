@@ -18,6 +18,7 @@ service_sources = []
 subdir('topology')
 subdir('wire')
 subdir('protocol')
+subdir('protocol/collectives')
 subdir('transport')
 subdir('runtime')
 subdir('c')

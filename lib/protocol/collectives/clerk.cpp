@@ -1,0 +1,381 @@
+#include "protocol/collectives/clerk.hpp"
+
+#include <algorithm>
+
+namespace skipring::protocol::collectives {
+namespace {
+
+std::string call_name(Position position) {
+  return "collective call " + std::to_string(position + 1);
+}
+
+int first_gap(const std::vector<int>& members) {
+  int rank = 0;
+  while (rank < std::ssize(members) && members[static_cast<std::size_t>(rank)] == rank) ++rank;
+  return rank;
+}
+
+}  // namespace
+
+Clerk::Clerk(Place place, Entry entry)
+    : place_(std::move(place)),
+      entry_(entry),
+      record_(place_.rank),
+      blank_(entry != Entry::founder),
+      level_(entry == Entry::founder),
+      call_size_(place_.size) {}
+
+template <class Step>
+void Clerk::guarded(Step step) {
+  const auto fail = [this](const std::string& what) {
+    call_.reset();
+    break_job(Errc::aborted,
+              "Collectives failed on rank " + std::to_string(place_.rank) + ": " + what);
+  };
+  try {
+    step();
+    advance();
+  } catch (const std::exception& error) {
+    fail(error.what());
+    throw;
+  } catch (...) {
+    fail("an exception of unknown type");
+    throw;
+  }
+}
+
+void Clerk::on_view(std::uint64_t epoch, std::vector<int> members, int size) {
+  guarded([&] {
+    attempt_.reset();
+    recovery_.reset();
+    early_.clear();
+    peeks_.clear();
+    level_ = false;
+    place_.epoch = epoch;
+    place_.members = std::move(members);
+    place_.size = size;
+    record_.on_size(size);
+    if (place_.rank >= size) {
+      broken_ = Fault{Errc::closed, "rank " + std::to_string(place_.rank) +
+                                        " has left the job, which now has " + std::to_string(size) +
+                                        " ranks"};
+    } else if (broken_) {
+      announce_broken();  // whoever said it first may have died halfway through
+    }
+  });
+}
+
+void Clerk::on_letter(int from, Slice letter) {
+  guarded([&] { dispatch(read_letter(from, std::move(letter))); });
+}
+
+void Clerk::dispatch(const Letter& letter) {
+  const Head& head = letter.head;
+  if (head.epoch != place_.epoch || broken_) return;
+  switch (head.kind) {
+    case Kind::ask:
+      send_status(letter.from, head.index != 0);
+      break;
+    case Kind::broken:
+      broken_ = wire::decode<Fault>(letter.body);
+      break;
+    case Kind::status:
+      if (recovery_) recovery_->on_status(letter.from, wire::decode<Status>(letter.body));
+      break;
+    case Kind::fetch:
+      record_.serve(wire::decode<Fetch>(letter.body), [&](const Goods& goods) {
+        place_.send(letter.from, make_letter({.kind = Kind::goods, .epoch = place_.epoch}, goods));
+      });
+      break;
+    case Kind::goods:
+      if (recovery_) recovery_->on_goods(letter.from, wire::decode<Goods>(letter.body));
+      break;
+    case Kind::peek:
+      peeks_.push_back(letter);
+      break;
+    case Kind::pending:
+      if (recovery_) recovery_->on_pending(wire::decode<Pending>(letter.body));
+      break;
+    default:
+      if (attempt_ && head.position == record_.completed()) {
+        attempt_->on_letter(letter);
+      } else if (head.position >= record_.completed()) {
+        early_.push_back(letter);
+      }
+  }
+}
+
+void Clerk::send_status(int to, bool with_catalogue) {
+  Status status;
+  if (!blank_) status.completed = record_.completed();
+  if (with_catalogue) status.catalogue = record_.catalogue();
+  place_.send(to, make_letter({.kind = Kind::status, .epoch = place_.epoch}, status));
+}
+
+// Only inside a call is a lazy model known to be at rest. Inside a checkpoint it is already the
+// next version, so the asker gets that one, and helps to commit it.
+void Clerk::answer_peeks() {
+  const Call* const call = live_call();
+  if (call == nullptr && !in_shutdown_) return;
+  for (const Letter& peek : std::exchange(peeks_, {})) {
+    Pending pending{call != nullptr ? call->signature : Signature{}, std::nullopt};
+    if (peek.head.index != 0 && pending.signature.verb != Verb::local_checkpoint) {
+      pending.global = (record_.staged() ? *record_.staged() : record_.checkpoint()).materialize();
+    }
+    place_.send(peek.from, make_letter({.kind = Kind::pending, .epoch = place_.epoch}, pending));
+  }
+}
+
+void Clerk::begin(Call call) {
+  guarded([&] {
+    call_ = std::move(call);
+    prepared_size_.reset();
+  });
+}
+
+bool Clerk::wants_prepare() const {
+  return call_ && live_call() == &*call_ && level_ && call_->needs_prepare &&
+         prepared_size_ != place_.size;
+}
+
+void Clerk::prepared(int size) {
+  guarded([&] { prepared_size_ = size; });
+}
+
+void Clerk::abandon() {
+  if (!call_) return;
+  if (!wants_prepare()) {
+    break_job(Errc::aborted,
+              "rank " + std::to_string(place_.rank) + " broke off " + describe(call_->signature));
+  }
+  call_.reset();
+}
+
+void Clerk::nudge() {
+  if (attempt_) attempt_->nudge();
+}
+
+void Clerk::enter_shutdown() {
+  guarded([&] {
+    in_shutdown_ = true;
+    cursor_ = record_.completed();
+    backlog_.clear();
+  });
+}
+
+/// The call that this rank is in at the record's position, if it has come so far.
+const Call* Clerk::live_call() const {
+  if (stand_in_) return &*stand_in_;
+  return call_ && !blank_ && cursor_ == record_.completed() ? &*call_ : nullptr;
+}
+
+void Clerk::advance() {
+  while (step()) {
+  }
+}
+
+bool Clerk::step() {
+  if (broken_) {
+    attempt_.reset();
+    recovery_.reset();
+    stand_in_.reset();
+    early_.clear();
+    if (call_) answer({.fault = broken_});
+    return false;
+  }
+  if (in_shutdown_ && !call_ && !early_.empty()) call_ = Call{};
+  const Call* const call = live_call();
+  if (call != nullptr && call->signature.is_checkpoint() && !record_.staged()) stage(*call);
+  if (!peeks_.empty()) answer_peeks();
+  if (!call_) return false;
+
+  const bool has_gap = std::ssize(place_.members) < place_.size;
+  if (!blank_ && call == nullptr) {
+    replay();
+  } else if (!level_ && !(blank_ && has_gap)) {
+    // Even beside a gap: the call may have ended elsewhere, with every rank's share in it.
+    if (!recovery_) {
+      recovery_.emplace(place_, blank_ ? std::nullopt : std::optional(record_.completed()),
+                        entry_ == Entry::resize);
+    }
+    if (!recovery_->done()) return false;
+    finish_recovery();
+  } else if (has_gap) {
+    give_up(Errc::rank_lost, "rank " + std::to_string(first_gap(place_.members)) +
+                                 " is lost and no spare is left to replace it, so " +
+                                 describe(call_->signature) +
+                                 " would lack its share; start the job with more spares");
+  } else {
+    return compute(*call);
+  }
+  return true;
+}
+
+void Clerk::stage(const Call& call) {
+  forget_model();  // by now the program has changed it
+  Snapshot& staged = record_.staged().emplace();
+  staged.label.version = record_.checkpoint().label.version + 1;
+  staged.label.resume = record_.completed() + 1;
+  staged.global = call.global;
+  staged.serialize = call.serialize;
+}
+
+void Clerk::finish_recovery() {
+  Inheritance inheritance = std::move(recovery_->inheritance());
+  const std::optional<Pending> pending = recovery_->pending();
+  recovery_.reset();
+  level_ = true;
+  if (!blank_) {
+    if (!inheritance.results.empty()) complete(inheritance.results.begin()->second);
+    return;
+  }
+
+  blank_ = false;
+  record_.inherit(inheritance);
+  const bool starts_here = entry_ == Entry::resize && !inheritance.loaded_at && pending &&
+                           pending->signature == call_->signature;
+  if (in_shutdown_ || starts_here) {
+    cursor_ = record_.completed();
+    version_ = record_.checkpoint().label.version;
+    return;
+  }
+  backlog_ = std::move(inheritance.results);
+  if (pending && pending->global && pending->signature.is_checkpoint()) {
+    stand_in_ = Call{.signature = pending->signature, .global = pending->global};
+  }
+}
+
+bool Clerk::compute(const Call& call) {
+  const Signature& signature = call.signature;
+  if (!attempt_) {
+    if (signature.verb == Verb::broadcast && signature.argument >= place_.size) {
+      give_up(Errc::invalid_argument,
+              "the root of a broadcast is " + std::to_string(signature.argument) +
+                  ", but the ranks are 0 to " + std::to_string(place_.size - 1));
+      return true;
+    }
+    if (wants_prepare()) return false;
+    Snapshot* const staged = record_.staged() ? &*record_.staged() : nullptr;
+    if (signature.verb == Verb::local_checkpoint) {
+      staged->locals.clear();
+      staged->label.size = staged->label.owners = place_.size;
+      staged->label.copies = signature.argument;
+    }
+    attempt_.emplace(place_, record_.completed(), call,
+                     staged != nullptr ? &staged->locals : nullptr);
+    for (const Letter& letter : std::exchange(early_, {})) dispatch(letter);
+  }
+  if (!attempt_->done()) return false;
+  const Result result = attempt_->take_result();
+  attempt_.reset();
+  complete(result);
+  return true;
+}
+
+void Clerk::complete(const Result& result) {
+  const Position position = record_.completed();
+  record_.append(result);
+  if (stand_in_) {
+    stand_in_.reset();
+    backlog_.emplace(position, result);
+  } else {
+    deliver(result);
+  }
+}
+
+void Clerk::replay() {
+  const Label& label = record_.checkpoint().label;
+  if (call_->signature.verb == Verb::load && !loaded_) {
+    if (record_.loaded_at()) cursor_ = std::max(cursor_, *record_.loaded_at() + 1);
+    cursor_ = std::max(cursor_, label.resume);
+    backlog_.erase(backlog_.begin(), backlog_.lower_bound(cursor_));
+    load();
+    return;
+  }
+  const auto entry = backlog_.extract(cursor_);
+  if (entry.empty()) {
+    break_job(Errc::rank_lost,
+              "rank " + std::to_string(place_.rank) + " must replay " + call_name(cursor_) +
+                  ", but no rank holds its result any more; raise result_copies, or call "
+                  "load_checkpoint() earlier and checkpoint() more often");
+    return;
+  }
+  Result& result = entry.mapped();
+  if (result.mismatch.empty() && result.signature != call_->signature) {
+    result.mismatch = "rank " + std::to_string(place_.rank) + " replays " +
+                      describe(call_->signature) + ", but the job made " +
+                      describe(result.signature);
+  }
+  deliver(result);
+}
+
+void Clerk::deliver(const Result& result) {
+  const Position position = cursor_++;
+  call_size_ = result.size;
+  if (!result.mismatch.empty()) {
+    answer({.fault = Fault{Errc::mismatch, call_name(position) + " differs: " + result.mismatch +
+                                               "; all ranks must make the same calls in order"}});
+  } else if (result.signature.verb == Verb::load) {
+    load();
+  } else {
+    if (result.signature.is_checkpoint()) ++version_;
+    answer({.pieces = result.pieces});
+  }
+}
+
+void Clerk::load() {
+  Snapshot& checkpoint = record_.checkpoint();
+  const std::string name = "checkpoint " + std::to_string(checkpoint.label.version);
+  const std::string rank = "rank " + std::to_string(place_.rank);
+  const bool has_local = place_.rank < checkpoint.label.owners;
+  if (has_local && !checkpoint.locals.contains(place_.rank)) {
+    break_job(Errc::rank_lost, rank + "'s local part of " + name + " is lost with all its " +
+                                   std::to_string(checkpoint.label.copies) +
+                                   " copies; raise CollectivesOptions::local_copies");
+  } else if (!checkpoint.materialize()) {
+    break_job(Errc::rank_lost,
+              rank + " needs lazy " + name +
+                  ", but no rank can serialize it any more: its Collectives is destroyed, or it is "
+                  "in a checkpoint with a local part; use checkpoint() just before either");
+  } else {
+    loaded_ = true;
+    version_ = checkpoint.label.version;
+    answer({.global = *checkpoint.global,
+            .local = has_local ? checkpoint.locals.at(place_.rank) : Slice()});
+  }
+}
+
+void Clerk::answer(Answer answer) {
+  if (call_->signature.verb != Verb::shutdown) answer_ = std::move(answer);
+  call_.reset();
+}
+
+/// Ends the call here without a result; the next call takes its position.
+void Clerk::give_up(Errc code, std::string text) {
+  record_.staged().reset();
+  stand_in_.reset();
+  answer({.fault = Fault{code, std::move(text)}});
+}
+
+void Clerk::break_job(Errc code, std::string text) {
+  attempt_.reset();
+  if (broken_) return;
+  broken_ = Fault{code, std::move(text)};
+  announce_broken();
+}
+
+void Clerk::announce_broken() {
+  const Slice letter = make_letter({.kind = Kind::broken, .epoch = place_.epoch}, *broken_);
+  for (const int member : place_.members) {
+    if (member != place_.rank) place_.send(member, letter);
+  }
+}
+
+std::string Clerk::waits_for() const {
+  if (!call_) return "nothing";
+  const std::string call = call_name(cursor_) + ", " + describe(call_->signature) + ", waits for ";
+  if (recovery_) return call + recovery_->waits_for();
+  return call + (attempt_ ? attempt_->waits_for() : "its prepare function");
+}
+
+}  // namespace skipring::protocol::collectives
