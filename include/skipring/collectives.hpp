@@ -15,6 +15,10 @@
 namespace skipring {
 
 class Service;
+namespace protocol::collectives {
+struct Answer;
+struct Call;
+}  // namespace protocol::collectives
 
 /// Integer sums wrap around. A NaN wins `min` and `max`. `bit_or` needs integers.
 enum class Op { sum, min, max, bit_or };
@@ -101,15 +105,15 @@ class SKIPRING_API Collectives {
   /// `prepare` fills `data` just before the call is computed: not in a replay, and once more if a
   /// resize interrupts the call.
   template <detail::Reducible T>
-  void allreduce(std::span<T> data, Op op, Task prepare = {}) {
+  void allreduce(std::span<T> data, Op op, const Task& prepare = {}) {
     allreduce_bytes(std::as_writable_bytes(data), detail::reduction_of(detail::number_of<T>(), op),
-                    std::move(prepare));
+                    prepare);
   }
 
   /// The same with `T combine(const T&, const T&)`, which must be associative and commutative. It
   /// runs on the calling thread. If it throws, this and all later calls fail on every rank.
   template <class T, detail::Combiner<T> F>
-  void allreduce(std::span<T> data, F combine, Task prepare = {}) {
+  void allreduce(std::span<T> data, F combine, const Task& prepare = {}) {
     const auto each = [&](std::byte* out, const std::byte* a, const std::byte* b, std::size_t n) {
       for (std::size_t at = 0; at < n * sizeof(T); at += sizeof(T)) {
         const T value =
@@ -118,20 +122,20 @@ class SKIPRING_API Collectives {
       }
     };
     allreduce_bytes(std::as_writable_bytes(data),
-                    {sizeof(T), detail::tag_of(typeid(T).name()), each}, std::move(prepare));
+                    {sizeof(T), detail::tag_of(typeid(T).name()), each}, prepare);
   }
 
   /// Either of the above, for a vector, an array or a span of fixed size.
   template <std::ranges::contiguous_range Range, class How>
     requires(
         !std::same_as<std::remove_cvref_t<Range>, std::span<std::ranges::range_value_t<Range>>>)
-  void allreduce(Range&& data, How how, Task prepare = {}) {
-    allreduce(std::span<std::ranges::range_value_t<Range>>(data), std::move(how),
-              std::move(prepare));
+  void allreduce(Range&& data, How how, const Task& prepare = {}) {
+    allreduce(std::span<std::ranges::range_value_t<Range>>(data), std::move(how), prepare);
   }
 
   /// The same for values that have no C++ type here.
-  void allreduce_bytes(std::span<std::byte> data, const Reduction& reduction, Task prepare = {});
+  void allreduce_bytes(std::span<std::byte> data, const Reduction& reduction,
+                       const Task& prepare = {});
 
   /// Gives every rank the root's `data`, whatever size its own had.
   void broadcast(std::vector<std::byte>& data, int root);
@@ -141,9 +145,9 @@ class SKIPRING_API Collectives {
   Checkpoint load_checkpoint();
 
   /// Commits the next version, on all ranks or none. `global` is the same on every rank.
-  void checkpoint(Payload global);
+  void checkpoint(const Payload& global);
   /// `local` is this rank's own state, of any size.
-  void checkpoint(Payload global, Payload local);
+  void checkpoint(const Payload& global, const Payload& local);
 
   /// A checkpoint that copies nothing. `serialize_global` runs only if a rank needs the bytes, on
   /// the calling thread, inside a later call or, while this object lives, Service::shutdown(). So
@@ -158,7 +162,10 @@ class SKIPRING_API Collectives {
   int size() const;
 
  private:
+  protocol::collectives::Answer make(protocol::collectives::Call call, const Task& prepare = {});
+
   std::shared_ptr<detail::Core> core_;
+  CollectivesOptions options_;
 };
 
 }  // namespace skipring

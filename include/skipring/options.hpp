@@ -45,7 +45,7 @@ struct Options {
   /// Also queue each decision in Service::decisions(), until it is read.
   bool keep_decisions = false;
   /// How many callbacks may run at once. 0: only inside run_callbacks(), and on the constructing
-  /// thread while it waits for a future, an inbox or shutdown().
+  /// thread while it waits for a future, an inbox, a call of Collectives or shutdown().
   int callback_threads = 1;
   /// Hands each callback to the application's own pool, at most `callback_threads` at once.
   std::function<void(Task)> executor{};

@@ -55,6 +55,12 @@ void Core::begin_shutdown() {
 }
 
 void Core::finish_shutdown() {
+  post_.attend_shutdown([this] {
+    wait_until(runtime::topic::status | runtime::topic::extensions,
+               runtime::Clock::time_point::max(), true,
+               [this] { return engine_->is_done() || post_.has_mail(); });
+    return !engine_->is_done();
+  });
   wait_until(runtime::topic::status, runtime::Clock::time_point::max(), true,
              [this] { return engine_->is_done(); });
   const std::lock_guard lock(finishing_);

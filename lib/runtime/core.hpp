@@ -6,6 +6,7 @@
 #include "runtime/log.hpp"
 #include "runtime/mailbox.hpp"
 #include "runtime/membership.hpp"
+#include "runtime/post.hpp"
 #include "runtime/setup.hpp"
 #include "runtime/status.hpp"
 #include "runtime/step_rounds.hpp"
@@ -93,6 +94,7 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::Submissions& submissions() { return submissions_; }
   runtime::Mailboxes& mailboxes() { return mailboxes_; }
   runtime::Callbacks& callbacks() { return callbacks_; }
+  runtime::Post& post() { return post_; }
   runtime::CallbackPool& pool() { return pool_; }
   runtime::StepRounds& steps() { return steps_; }
   std::uint64_t new_token() { return ++tokens_; }
@@ -129,6 +131,7 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::Submissions submissions_;
   runtime::Mailboxes mailboxes_{*this};
   runtime::Callbacks callbacks_{*this};
+  runtime::Post post_{*this};
   runtime::CallbackPool pool_;
   runtime::StepRounds steps_;
   std::atomic<std::uint64_t> tokens_ = 0;

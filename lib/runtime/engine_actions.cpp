@@ -47,6 +47,7 @@ void Engine::transmit(int process, wire::Frame frame) {
 }
 
 void Engine::deliver(const protocol::Delivery& delivery) {
+  if (delivery.channel == protocol::mail_channel) return core_.post().on_mail(delivery);
   if (delivery.channel >= protocol::user_channels) {
     throw wire::Malformed("a message came on a channel that is not in use");
   }
@@ -158,6 +159,7 @@ void Engine::report_stall(const std::string& text) { core_.log().write(LogLevel:
 void Engine::enter_view(const protocol::ViewChange& change) {
   const int rank_before = core_.membership().rank();
   core_.membership().enter(change);
+  core_.post().on_view(change);
   if (rank_before < 0 && change.rank >= 0) {
     core_.log().set_rank(change.rank);
     transport::tell_launcher_rank(change.rank);

@@ -1,6 +1,7 @@
 service_sources += files(
   'callback_pool.cpp',
   'callbacks.cpp',
+  'collectives.cpp',
   'content.cpp',
   'core.cpp',
   'engine.cpp',
@@ -12,6 +13,7 @@ service_sources += files(
   'log.cpp',
   'mailbox.cpp',
   'membership.cpp',
+  'post.cpp',
   'progress.cpp',
   'service.cpp',
   'settings.cpp',

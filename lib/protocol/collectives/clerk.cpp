@@ -143,7 +143,8 @@ void Clerk::prepared(int size) {
 }
 
 void Clerk::abandon() {
-  if (!call_) return;
+  answer_.reset();
+  if (!call_ || call_->signature.verb == Verb::shutdown) return;
   if (!wants_prepare()) {
     break_job(Errc::aborted,
               "rank " + std::to_string(place_.rank) + " broke off " + describe(call_->signature));

@@ -1,0 +1,17 @@
+kmeans_csv_dep = declare_dependency(
+  link_with: static_library('kmeans-csv', 'csv.cpp'),
+  include_directories: '.',
+)
+kmeans_points = files('points.csv')
+kmeans = executable(
+  'kmeans',
+  'kmeans.cpp',
+  # CLI11 compiles in half the time without optimisation.
+  link_with: static_library(
+    'kmeans-flags',
+    'flags.cpp',
+    dependencies: cli11_dep,
+    override_options: ['optimization=0'],
+  ),
+  dependencies: [skipring_dep, kmeans_csv_dep],
+)
