@@ -18,6 +18,7 @@ struct Mode {
 
 const std::array modes{
     Mode{"protocols", "messages, proposals and endings under random schedules", run_protocols},
+    Mode{"collectives", "Collectives under random crashes and resizes", run_collectives},
 };
 
 // Written before each run, because a signal handler may not allocate.

@@ -1,6 +1,9 @@
 sim_sources = files(
   'application.cpp',
   'audit.cpp',
+  'collectives/player.cpp',
+  'collectives/schedule.cpp',
+  'collectives/script.cpp',
   'main.cpp',
   'message_ledger.cpp',
   'plan.cpp',

@@ -1,0 +1,265 @@
+// The world of one schedule. Its mail promises what the runtime's does and no more: letters are in
+// order per pair while both live, and none arrives before the view in which it was sent.
+#include "player.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <iostream>
+#include <memory>
+#include <numeric>
+
+namespace skipring::sim::collectives {
+namespace {
+
+struct ViewChange {
+  std::vector<int> members;
+  int size;
+};
+
+struct Process {
+  std::unique_ptr<Player> player;  ///< none once it has died
+  std::size_t epoch = 0;
+  int slowness = 1;
+};
+
+struct Sent {
+  std::size_t epoch;
+  wire::Slice letter;
+};
+
+class World {
+ public:
+  World(const Request& request, Totals& totals)
+      : random_(request.seed),
+        script_(random_, request.ranks),
+        traces_(request.trace),
+        totals_(totals) {
+    spares_ = script_.spares;
+    views_.push_back({std::vector<int>(static_cast<std::size_t>(script_.ranks)), script_.ranks});
+    std::iota(views_[0].members.begin(), views_[0].members.end(), 0);
+    for (const int rank : views_[0].members) start(rank, proto::Entry::founder);
+  }
+
+  void run() {
+    int upsets = random_.between(0, 6);
+    const int patience =
+        2 + random_.below(static_cast<int>(script_.lines.size()) * script_.ranks * 4);
+    for (int idle = 0; !over();) {
+      if (upsets > 0 && !any_fault() && random_.one_in(idle > 0 ? 20 * patience : patience)) {
+        --upsets;
+        script_.resizes&& random_.one_in(2) ? resize() : crash();
+      }
+      if (!dead_.empty() && random_.one_in(12)) exclude_the_dead();
+      const int rank = random_.between(0, slots_ - 1);
+      if (random_.one_in(process(rank).slowness) && step(rank)) {
+        idle = 0;
+      } else if (++idle > 200) {
+        idle = 0;
+        if (!step_anything()) fail("the job hangs");
+      }
+    }
+    judge();
+  }
+
+ private:
+  Process& process(int rank) { return processes_[static_cast<std::size_t>(rank)]; }
+  std::deque<Sent>& link(int from, int to) {
+    return links_[static_cast<std::size_t>(from * slots_ + to)];
+  }
+
+  void trace(int rank, const std::string& event) const {
+    if (traces_) std::cout << "rank " << rank << ' ' << event << '\n';
+  }
+
+  void start(int rank, proto::Entry entry) {
+    const auto send = [this, rank](int to, wire::Slice letter) {
+      link(rank, to).push_back({process(rank).epoch, std::move(letter)});
+    };
+    const std::size_t epoch = views_.size() - 1;
+    const proto::Place place{rank, views_.back().size, epoch, views_.back().members, script_.shape,
+                             send};
+    process(rank) = {std::make_unique<Player>(script_, place, entry, totals_), epoch,
+                     random_.one_in(4) ? random_.between(2, 12) : 1};
+  }
+
+  void crash() {
+    for (int count = random_.one_in(4) ? random_.between(2, 3) : 1; count > 0; --count) {
+      const int rank = random_.from(views_.back().members);
+      const bool is_last = dead_.size() + 1 == views_.back().members.size();
+      if (!process(rank).player || is_last) continue;
+      process(rank).player.reset();
+      dead_.push_back(rank);
+      for (int to = 0; to < slots_; ++to) {
+        link(rank, to).resize(random_.below(link(rank, to).size() + 1));
+      }
+      ++crashes_;
+      trace(rank, "crashes");
+    }
+    const auto unrestored = std::ranges::count_if(views_.back().members, [&](int rank) {
+      return !process(rank).player || !process(rank).player->restored();
+    });
+    most_at_once_ = std::max(most_at_once_, static_cast<int>(unrestored));
+  }
+
+  void exclude_the_dead() {
+    views_.push_back(views_.back());
+    const std::vector<int> dead = std::exchange(dead_, {});
+    const std::size_t replaced = std::min(dead.size(), static_cast<std::size_t>(spares_));
+    spares_ -= static_cast<int>(replaced);
+    for (const int rank : std::span(dead).subspan(replaced))
+      std::erase(views_.back().members, rank);
+    for (const int rank : std::span(dead).first(replaced)) start(rank, proto::Entry::replacement);
+  }
+
+  void resize() {
+    const ViewChange old = views_.back();
+    const int size = random_.between(2, slots_);
+    if (has_gap() || !dead_.empty() || size == old.size) return;
+    views_.push_back({std::vector<int>(static_cast<std::size_t>(size)), size});
+    std::iota(views_.back().members.begin(), views_.back().members.end(), 0);
+    for (int rank = old.size; rank < size; ++rank) start(rank, proto::Entry::resize);
+    shrunk_ = shrunk_ || size < old.size;
+    ++resizes_;
+  }
+
+  bool has_gap() const { return std::ssize(views_.back().members) < views_.back().size; }
+
+  /// The lines that all surviving founders are done with.
+  std::size_t met() {
+    std::size_t line = SIZE_MAX;
+    for (const int rank : views_.back().members) {
+      const Player* const player = process(rank).player.get();
+      if (player != nullptr && player->founder()) line = std::min(line, player->line());
+    }
+    return line;
+  }
+
+  bool read_view(Process& self) {
+    if (self.epoch + 1 == views_.size() || self.player->left()) return false;
+    const ViewChange& view = views_[++self.epoch];
+    trace(static_cast<int>(&self - processes_.data()),
+          "reads view " + std::to_string(self.epoch) + " of size " + std::to_string(view.size));
+    self.player->on_view(self.epoch, view.members, view.size);
+    return true;
+  }
+
+  bool read_letter(int from, int to) {
+    std::deque<Sent>& letters = link(from, to);
+    if (letters.empty() || letters.front().epoch > process(to).epoch) return false;
+    wire::Slice letter = std::move(letters.front().letter);
+    letters.pop_front();
+    if (traces_) {
+      const proto::Head head = proto::read_letter(from, letter).head;
+      trace(to, "reads kind " + std::to_string(static_cast<int>(head.kind)) + " from " +
+                    std::to_string(from) + ", view " + std::to_string(head.epoch) + ", position " +
+                    std::to_string(head.position));
+    }
+    process(to).player->clerk().on_letter(from, std::move(letter));
+    return true;
+  }
+
+  bool step(int rank) {
+    Process& self = process(rank);
+    if (!self.player) return false;
+    if (random_.one_in(30)) self.player->clerk().nudge();
+    if (random_.one_in(4) && read_view(self)) return true;
+    if (random_.one_in(3) && self.player->step(met(), resizes_ > 0)) return true;
+    const int first = random_.between(0, slots_ - 1);
+    for (int i = 0; i < slots_ / 2; ++i) {
+      if (read_letter((first + i) % slots_, rank)) return true;
+    }
+    return false;
+  }
+
+  /// False only if nothing at all can happen.
+  bool step_anything() {
+    if (!dead_.empty()) {
+      exclude_the_dead();
+      return true;
+    }
+    for (Process& self : processes_) {
+      if (self.player) self.player->clerk().nudge();
+    }
+    for (int rank = 0; rank < slots_; ++rank) {
+      Process& self = process(rank);
+      if (!self.player) continue;
+      if (read_view(self) || self.player->step(met(), resizes_ > 0)) return true;
+      for (int from = 0; from < slots_; ++from) {
+        if (read_letter(from, rank)) return true;
+      }
+    }
+    return false;
+  }
+
+  bool over() const {
+    return dead_.empty() && std::ranges::all_of(processes_, [](const Process& self) {
+             return !self.player || self.player->finished();
+           });
+  }
+
+  bool any_fault(std::optional<Errc> code = std::nullopt) {
+    return std::ranges::any_of(views_.back().members, [&](int rank) {
+      const Player* const player = process(rank).player.get();
+      return player != nullptr && player->fault() && (!code || player->fault()->code == code);
+    });
+  }
+
+  /// Whether more went than the copies were meant to cover.
+  bool may_lose() const {
+    const int fewest = std::ranges::min(views_, {}, &ViewChange::size).size;
+    const auto exceeds = [&](int holders) { return most_at_once_ >= std::min(holders, fewest); };
+    const bool has_locals =
+        std::ranges::count(script_.lines, proto::Verb::local_checkpoint, &Line::verb) > 0;
+    const std::optional<int> result_copies = script_.retention.result_copies;
+    return has_gap() ||
+           (has_locals && (exceeds(script_.local_copies + 1) || (shrunk_ && crashes_ > 0))) ||
+           (result_copies && (exceeds(*result_copies) || shrunk_));
+  }
+
+  void judge() {
+    const bool lost = any_fault();
+    if (lost && !(may_lose() && any_fault(Errc::rank_lost))) fail("a call failed without cause");
+    totals_["crashes"] += crashes_;
+    totals_["resizes"] += resizes_;
+    totals_["runs lost beyond their spares or copies"] += lost ? 1 : 0;
+    totals_["runs recovered"] += !lost && crashes_ > 0 ? 1 : 0;
+  }
+
+  [[noreturn]] void fail(std::string text) {
+    for (int rank = 0; rank < slots_; ++rank) {
+      Player* const player = process(rank).player.get();
+      if (player == nullptr) continue;
+      text += "\n  rank " + std::to_string(rank) + ": " +
+              (player->fault()      ? player->fault()->text
+               : player->finished() ? "in shutdown; " + player->clerk().waits_for()
+                                    : player->clerk().waits_for());
+    }
+    throw Violation(text);
+  }
+
+  Random random_;
+  const Script script_;
+  const int slots_ = script_.ranks + 3;
+  const bool traces_;
+  Totals& totals_;
+  std::vector<ViewChange> views_;  ///< by epoch
+  std::vector<Process> processes_{static_cast<std::size_t>(slots_)};
+  std::vector<std::deque<Sent>> links_{processes_.size() * processes_.size()};
+  std::vector<int> dead_;  ///< still members of the newest view
+  int spares_ = 0;
+  std::uint64_t crashes_ = 0;
+  std::uint64_t resizes_ = 0;
+  int most_at_once_ = 0;
+  bool shrunk_ = false;
+};
+
+}  // namespace
+}  // namespace skipring::sim::collectives
+
+void skipring::sim::run_collectives(const Request& request, Totals& totals) {
+  if (request.route || request.ranks > collectives::most_ranks) {
+    throw std::invalid_argument("this mode has no --route, and takes at most " +
+                                std::to_string(collectives::most_ranks) + " ranks");
+  }
+  collectives::World(request, totals).run();
+}
