@@ -39,22 +39,6 @@ void await(int code, MPI_Request& request, const char* call) {
   }
 }
 
-/// While one lives, the application's other threads begin no send, receive or probe.
-class Pause {
- public:
-  Pause() {
-    const Lock lock = layer().lock_between_drains();
-    layer().draining = true;
-  }
-  Pause(const Pause&) = delete;
-  Pause& operator=(const Pause&) = delete;
-  ~Pause() {
-    const Lock lock(layer().mutex);
-    layer().draining = false;
-    layer().draining.notify_all();
-  }
-};
-
 /// Travels between ranks as bytes.
 struct Problem {
   Problem() = default;
@@ -271,6 +255,8 @@ class Drain {
     MPI_Message message = MPI_MESSAGE_NULL;
     check(PMPI_Improbe(source, tag, comm.handle, &found, &message, &status), "MPI_Improbe");
     if (found == 0) return false;
+    data.resize(
+        static_cast<std::size_t>(bytes_in(status)));  // if the communicator allows overtaking
     receive(message, data);
     lock.lock();
     comm.held.put({state_.arrivals++, source, tag, std::move(data)});

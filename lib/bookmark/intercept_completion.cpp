@@ -156,8 +156,10 @@ class Claim {
   }
 
   static void finish(Operation& operation, const MPI_Status& status) {
-    if (!std::exchange(operation.active, false)) return;
-    if (operation.kind != Operation::Kind::uncovered) return layer().settle(operation, status);
+    if (!operation.active) return;
+    layer().settle(operation, status);
+    operation.active = false;
+    if (operation.kind != Operation::Kind::uncovered) return;
     if (!operation.open_until_freed) --layer().open[operation.call];
     if (operation.comm) operation.comm->building = false;
   }

@@ -58,34 +58,27 @@ using namespace skipring::bookmark;
     return receive_matched({data, count, type}, message, request, nullptr);                        \
   }
 
-// The two halves go separately, since a held message may satisfy the receive.
 #define EXCHANGES(C, Count)                                                                        \
   SKIPRING_INTERCEPT MPI_Sendrecv##C(const void* out, Count out_count, MPI_Datatype out_type,      \
                                      int rank, int out_tag, void* in, Count in_count,              \
                                      MPI_Datatype in_type, int source, int in_tag, MPI_Comm comm,  \
                                      MPI_Status* status) {                                         \
-    MPI_Request sending = MPI_REQUEST_NULL;                                                        \
-    const int code = send(rank, comm, [&] {                                                        \
-      return PMPI_Isend##C(out, out_count, out_type, rank, out_tag, comm, &sending);               \
-    });                                                                                            \
-    if (code != MPI_SUCCESS) return code;                                                          \
-    const int received = MPI_Recv##C(in, in_count, in_type, source, in_tag, comm, status);         \
-    const int sent = PMPI_Wait(&sending, MPI_STATUS_IGNORE);                                       \
-    return received != MPI_SUCCESS ? received : sent;                                              \
+    const auto call = [&](MPI_Status* result) {                                                    \
+      return PMPI_Sendrecv##C(out, out_count, out_type, rank, out_tag, in, in_count, in_type,      \
+                              source, in_tag, comm, result);                                       \
+    };                                                                                             \
+    return exchange({out, out_count, out_type}, rank, out_tag, {in, in_count, in_type},            \
+                    {source, in_tag}, comm, status, call);                                         \
   }                                                                                                \
   SKIPRING_INTERCEPT MPI_Sendrecv_replace##C(void* data, Count count, MPI_Datatype type, int rank, \
                                              int out_tag, int source, int in_tag, MPI_Comm comm,   \
                                              MPI_Status* status) {                                 \
-    if (!layer().running) {                                                                        \
+    const auto call = [&](MPI_Status* result) {                                                    \
       return PMPI_Sendrecv_replace##C(data, count, type, rank, out_tag, source, in_tag, comm,      \
-                                      status);                                                     \
-    }                                                                                              \
-    std::vector<std::byte> copy;                                                                   \
-    const int code = layer().loopback.pack({data, count, type}, copy);                             \
-    if (code != MPI_SUCCESS) return report(comm, code);                                            \
-    const Packed packed(copy.size());                                                              \
-    return MPI_Sendrecv##C(copy.data(), packed.count(), packed.type(), rank, out_tag, data, count, \
-                           type, source, in_tag, comm, status);                                    \
+                                      result);                                                     \
+    };                                                                                             \
+    return exchange({data, count, type}, rank, out_tag, {data, count, type}, {source, in_tag},     \
+                    comm, status, call);                                                           \
   }
 
 // One request stands for both halves: the send is buffered, so that it is the receive's.

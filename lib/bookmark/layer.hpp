@@ -102,7 +102,9 @@ struct Layer {
   }
   /// Brings the counts up to date with a send or receive that MPI has completed.
   void settle(Operation& operation, const MPI_Status& status) {
-    if (std::exchange(operation.counted, true)) return;
+    const bool unsettled = operation.unsettled();
+    operation.counted = true;
+    if (!unsettled) return;
     int cancelled = 0;
     PMPI_Test_cancelled(&status, &cancelled);
     if (operation.kind == Operation::Kind::send) {
@@ -164,5 +166,22 @@ inline Layer& layer() {
   } immortal;
   return immortal.value;
 }
+
+/// While one lives, the application's other threads begin no send, receive or probe, and so take
+/// no held message. Whoever collects or copies messages has one, and needs the lock only briefly.
+class Pause {
+ public:
+  Pause() {
+    const Lock lock = layer().lock_between_drains();
+    layer().draining = true;
+  }
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+  ~Pause() {
+    const Lock lock(layer().mutex);
+    layer().draining = false;
+    layer().draining.notify_all();
+  }
+};
 
 }  // namespace skipring::bookmark

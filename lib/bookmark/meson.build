@@ -9,6 +9,7 @@ bookmark_lib = library(
   'intercept_uncovered.cpp',
   'layer.cpp',
   'mpi_support.cpp',
+  'service.cpp',
   'snapshot.cpp',
   'transfer.cpp',
   include_directories: private_include,

@@ -61,31 +61,44 @@ class Operations {
   using Table = std::unordered_map<MPI_Request, Operation>;
   using Node = Table::node_type;
 
-  bool empty() const { return table_.empty(); }
-  const Table& all() const { return table_; }
+  bool empty() const { return recent_count_ == 0 && table_.empty(); }
+  const Table& all() {
+    while (recent_count_ > 0) table_.insert(std::move(recent_[--recent_count_]));
+    return table_;
+  }
+
   Operation* find(MPI_Request request) {
+    if (Node* node = find_recent(request)) return &node->mapped();
+    if (table_.empty()) return nullptr;
     const auto found = table_.find(request);
     return found == table_.end() ? nullptr : &found->second;
   }
-  Node take(MPI_Request request) { return table_.extract(request); }
+
+  Node take(MPI_Request request) {
+    if (Node* node = find_recent(request)) {
+      node->swap(recent_[--recent_count_]);
+      return std::move(recent_[recent_count_]);
+    }
+    return table_.empty() ? Node() : table_.extract(request);
+  }
 
   /// These two return false if the handle is in the table already. That is no error: MPI gives one
   /// handle to all sends and collectives that are complete from the start.
   bool add(MPI_Request request, Operation&& operation) {
-    if (spare_.empty()) return table_.try_emplace(request, std::move(operation)).second;
-    Node node = std::move(spare_.back());
-    spare_.pop_back();
+    if (find(request) != nullptr) return false;
+    if (spare_.empty()) return table_.emplace(request, std::move(operation)).second;
+    Node& node = spare_.back();
     node.key() = request;
     node.mapped() = std::move(operation);
-    if (put_back(node)) return true;
-    recycle(std::move(node));
-    return false;
+    store(std::move(node));
+    spare_.pop_back();
+    return true;
   }
   /// Leaves `node` as it was if it fails.
   bool put_back(Node& node) {
-    auto result = table_.insert(std::move(node));
-    node = std::move(result.node);
-    return result.inserted;
+    if (find(node.key()) != nullptr) return false;
+    store(std::move(node));
+    return true;
   }
 
   /// Keeps the memory, so that steady traffic allocates nothing.
@@ -99,6 +112,24 @@ class Operations {
  private:
   static constexpr std::size_t max_spare_nodes = 1024;
 
+  Node* find_recent(MPI_Request request) {
+    for (std::size_t i = 0; i < recent_count_; ++i) {
+      if (recent_[i].key() == request) return &recent_[i];
+    }
+    return nullptr;
+  }
+
+  void store(Node node) {
+    if (recent_count_ < recent_.size()) {
+      recent_[recent_count_++] = std::move(node);
+    } else {
+      table_.insert(std::move(node));
+    }
+  }
+
+  /// The first few stay out of the table, whose hashing costs more than comparing with them all.
+  std::array<Node, 8> recent_;
+  std::size_t recent_count_ = 0;
   Table table_;
   std::vector<Node> spare_;
 };

@@ -28,6 +28,8 @@ constexpr std::size_t smallest_bytes = magic.size() + 6 * number_bytes;
 
 class Writer {
  public:
+  explicit Writer(std::size_t capacity) { bytes_.reserve(capacity); }
+
   void number(std::uint64_t value) {
     bytes_.resize(bytes_.size() + number_bytes);
     store(bytes_.size() - number_bytes, value);
@@ -83,12 +85,14 @@ class Reader {
   Bytes rest_;
 };
 
-/// Needs the lock.
-std::vector<std::byte> encode(const Layer& state) {
+/// Copies outside the lock, which Skipring's progress thread needs too.
+std::vector<std::byte> encode(Layer& state, const Pause&) {
   struct Group {
     Identity identity;
     std::vector<const HeldMessage*> messages;
   };
+  Lock lock(state.mutex);
+  const Held held = state.held();
   std::map<const Communicator*, std::vector<const HeldMessage*>> by_comm;
   for (const auto& [handle, comm] : state.comms.all()) {
     for (const auto& [arrival, message] : comm->held.by_arrival()) {
@@ -109,11 +113,13 @@ std::vector<std::byte> encode(const Layer& state) {
     Group& group = groups.emplace_back(Group{waiting.identity, {}});
     for (const HeldMessage& message : waiting.messages) group.messages.push_back(&message);
   }
+  lock.unlock();
   std::ranges::sort(groups, {}, [](const Group& group) {
     return std::pair(group.identity.lineage, group.identity.ordinal);
   });
 
-  Writer writer;
+  Writer writer(smallest_bytes + groups.size() * (5 * number_bytes + MPI_MAX_OBJECT_NAME) +
+                held.messages * 3 * number_bytes + held.bytes);
   writer.raw(std::as_bytes(std::span(magic)));
   writer.number(format_version);
   writer.number(0);
@@ -197,7 +203,7 @@ std::vector<Unclaimed> decode(Bytes bytes, int world_size, int world_rank) {
 }
 
 /// MPI already has such a receive, and would give it a later message than the restored one.
-void refuse_if_overtaken(const Layer& state, const Unclaimed& group) {
+void refuse_if_overtaken(Layer& state, const Unclaimed& group) {
   const auto examine = [&](const Communicator& comm, Pattern pattern) {
     if (!state.comms.is_match(comm, group.identity)) return;
     for (const HeldMessage& message : group.messages) {
@@ -222,8 +228,7 @@ void refuse_if_overtaken(const Layer& state, const Unclaimed& group) {
 std::vector<std::byte> save() {
   Layer& state = layer();
   state.require_running();
-  const Lock lock = state.lock_between_drains();
-  return encode(state);
+  return encode(state, Pause());
 }
 
 Held restore(std::span<const std::byte> bytes) {
@@ -232,9 +237,11 @@ Held restore(std::span<const std::byte> bytes) {
   std::vector<Unclaimed> groups = decode(bytes, state.world_size, state.world_rank);
   state.reap_orphans();
 
-  const Lock lock = state.lock_between_drains();
+  const Pause pause;
+  Lock lock(state.mutex);
   if (const Held held = state.held(); held.messages != 0) {
-    if (std::ranges::equal(encode(state), bytes)) return held;
+    lock.unlock();
+    if (std::ranges::equal(encode(state, pause), bytes)) return held;
     refuse("this rank already holds " + std::to_string(held.messages) +
            " other messages; restore once, before the first drain");
   }

@@ -153,10 +153,13 @@ void Attempt::describe_found(MPI_Status* status) const {
   describe(*status, found_->source, found_->tag, static_cast<MPI_Count>(found_bytes_));
 }
 
-int Attempt::refuse(int code) {
-  Lock lock(layer().mutex);
+void Attempt::hold_again() {
+  const Lock lock(layer().mutex);
   comm_->held.put(std::move(*found_));
-  lock.unlock();
+}
+
+int Attempt::refuse(int code) {
+  hold_again();
   return report(comm_->handle, code);
 }
 
@@ -181,6 +184,24 @@ int Attempt::deliver_to_persistent(Operation& operation) {
   extra.delivery = delivery;
   extra.stand_in = completed_request();
   return MPI_SUCCESS;
+}
+
+int Attempt::deliver_and_send(const Destination& to, MPI_Status* status, const Source& from,
+                              int rank, int tag) {
+  std::vector<std::byte> copy;
+  Delivery delivery;
+  int code = layer().loopback.pack(from, copy);
+  if (code == MPI_SUCCESS) code = unpack(*found_, to, delivery);
+  if (code != MPI_SUCCESS) {
+    retract_send(comm_->peer(rank));
+    return refuse(code);
+  }
+  const Packed packed(copy.size());
+  code = PMPI_Send(copy.data(), packed.count(), packed.type(), rank, tag, comm_->handle);
+  if (code == MPI_SUCCESS) return finish_now(delivery, comm_->handle, status);
+  retract_send(comm_->peer(rank));
+  hold_again();
+  return code;
 }
 
 MPI_Message Attempt::set_aside(MPI_Message from_mpi, const MPI_Status& status) {

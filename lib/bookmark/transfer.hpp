@@ -51,13 +51,16 @@ class Attempt {
  public:
   enum class Mode { take, peek };
 
-  Attempt(MPI_Comm handle, Pattern pattern, Mode mode = Mode::take) {
+  /// If covered, it also counts a send to `also_to`. No drain may begin between the two halves of
+  /// an exchange: it would wait for the one while pausing the other.
+  Attempt(MPI_Comm handle, Pattern pattern, Mode mode = Mode::take, int also_to = MPI_PROC_NULL) {
     Layer& state = layer();
     Lock lock(state.mutex);
     const auto* comm = state.admit(handle, lock);
     if (comm == nullptr) return;
     if (pattern.source != MPI_ANY_SOURCE && (*comm)->peer(pattern.source) == no_peer) return;
     comm_ = *comm;
+    if (const int peer = comm_->peer(also_to); peer != no_peer) ++state.sent[peer];
     if ((!comm_->held.empty() || !state.unclaimed.empty()) && look_up(pattern, mode)) return;
     announcement_ = {comm_.get(), pattern};
     state.announcements.push_back(&announcement_);
@@ -89,12 +92,15 @@ class Attempt {
   int deliver(const Destination& to, MPI_Status* status);
   int deliver_later(const Destination& to, MPI_Request* request);
   int deliver_to_persistent(Operation& operation);
+  int deliver_and_send(const Destination& to, MPI_Status* status, const Source& from, int rank,
+                       int tag);
 
   /// Sets aside what was found, or else what MPI matched, and returns the application's handle.
   MPI_Message set_aside(MPI_Message from_mpi, const MPI_Status& status);
 
  private:
   bool look_up(Pattern pattern, Mode mode);
+  void hold_again();
   int refuse(int code);
 
   std::shared_ptr<Communicator> comm_;
@@ -132,6 +138,22 @@ int receive(const Destination& to, Pattern pattern, MPI_Comm comm, MPI_Status* s
   return code;
 }
 
+/// MPI_Sendrecv; `from` and `to` may be the same memory.
+template <class Call>
+int exchange(const Source& from, int rank, int tag, const Destination& to, Pattern pattern,
+             MPI_Comm comm, MPI_Status* status, Call call) {
+  if (is_invalid(status)) return call(status);
+  Attempt attempt(comm, pattern, Attempt::Mode::take, rank);
+  if (!attempt.covered()) return send(rank, comm, [&] { return call(status); });
+  if (attempt.found()) return attempt.deliver_and_send(to, status, from, rank, tag);
+  int code = MPI_SUCCESS;
+  const int source = run_receive(pattern.source, status, code, call);
+  if (source == MPI_UNDEFINED) retract_send(attempt.comm()->peer(rank));
+  const Lock lock = attempt.withdraw();
+  layer().count_receive(*attempt.comm(), source);
+  return code;
+}
+
 template <class Call>
 int receive_nonblocking(const Destination& to, Pattern pattern, MPI_Comm comm, MPI_Request* request,
                         Call call) {
@@ -139,9 +161,10 @@ int receive_nonblocking(const Destination& to, Pattern pattern, MPI_Comm comm, M
   Attempt attempt(comm, pattern);
   if (!attempt.covered()) return call();
   if (attempt.found()) return attempt.deliver_later(to, request);
+  *request = MPI_REQUEST_NULL;  // MPICH 5 returns success once a user's error handler has run
   const int code = call();
   const Lock lock = attempt.withdraw();
-  if (code == MPI_SUCCESS) {
+  if (code == MPI_SUCCESS && *request != MPI_REQUEST_NULL) {
     layer().operations.add(
         *request,
         {.kind = Operation::Kind::receive, .pattern = pattern, .comm = std::move(attempt.comm())});

@@ -231,6 +231,8 @@ TEST_CASE("messages that MPI itself truncates are counted, and refused calls are
     CHECK(MPI_Send(data.data(), -1, MPI_INT, 1, 0, comm) != MPI_SUCCESS);
     CHECK(MPI_Isend(data.data(), 1, MPI_INT, 1, -7, comm, &request) != MPI_SUCCESS);
     CHECK(MPI_Send(data.data(), 1, MPI_INT, 77, 0, comm) != MPI_SUCCESS);
+    CHECK(MPI_Sendrecv(data.data(), 1, MPI_INT, 1, 0, &data[1], -1, MPI_INT, 1, 0, comm,
+                       MPI_STATUS_IGNORE) != MPI_SUCCESS);
   } else {
     CHECK(MPI_Recv(data.data(), -1, MPI_INT, 0, 1, comm, MPI_STATUS_IGNORE) != MPI_SUCCESS);
     const int code = MPI_Recv(data.data(), 2, MPI_INT, MPI_ANY_SOURCE, 1, comm, MPI_STATUS_IGNORE);
@@ -240,6 +242,8 @@ TEST_CASE("messages that MPI itself truncates are counted, and refused calls are
   if (receiver()) {
     CHECK(error_class(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPI_ERR_TRUNCATE);
     CHECK(MPI_Recv(data.data(), -1, MPI_INT, 0, 3, comm, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+    CHECK(MPI_Sendrecv_replace(data.data(), 4, MPI_INT, 0, -7, 0, 3, comm, MPI_STATUS_IGNORE) !=
+          MPI_SUCCESS);
     CHECK(MPI_Recv(nullptr, 4, MPI_INT, 0, 3, comm, MPI_STATUS_IGNORE) != MPI_SUCCESS);
     CHECK(MPI_Recv(data.data(), 4, MPI_INT, 0, 3, comm, MPI_STATUS_IGNORE) == MPI_SUCCESS);
   }
