@@ -1,5 +1,6 @@
 # A case is a file in cases/: see bench.hpp.
 bench_cases = files(
+  'cases/bookmark.cpp',
   'cases/flood.cpp',
   'cases/latency.cpp',
   'cases/proposals.cpp',
@@ -18,13 +19,28 @@ bench_text_lib = static_library(
   dependencies: [cli11_dep, json_dep],
   override_options: ['optimization=0'],
 )
-skipring_bench = executable(
-  'skipring-bench',
+bench_frame_lib = static_library(
+  'bench-frame',
   'bench.cpp',
   'main.cpp',
   'system.cpp',
-  bench_cases,
   link_with: bench_text_lib,
+  dependencies: skipring_dep,
+)
+# The bookmark layer stands in for MPI's functions, so its case has a program to itself.
+bench_twin = executable(
+  'skipring-bench-bookmark',
+  'cases/bookmark_layer.cpp',
+  link_with: bench_frame_lib,
+  dependencies: bookmark_dep,
+  install: true,
+  install_rpath: tool_rpath,
+)
+skipring_bench = executable(
+  'skipring-bench',
+  bench_cases,
+  link_with: bench_frame_lib,
+  link_depends: bench_twin,
   dependencies: bench_deps,
   install: true,
   install_rpath: tool_rpath,
