@@ -51,6 +51,7 @@ Task Callbacks::judge(const protocol::Case& proposal) {
     call("the judge", generation, [&] {
       Vote vote = false;
       try {
+        const Trace::Span span(core_.trace(), "judge", &shown);
         if (!is_skipped(shown.id())) vote = core_.options().judge(shown);
       } catch (...) {
         vote = Vote::reject(current_exception_text());
@@ -63,7 +64,10 @@ Task Callbacks::judge(const protocol::Case& proposal) {
 Task Callbacks::report(const protocol::Case& proposal) {
   return [this, decision = detail::Access::decision(proposal), generation = proposal.generation] {
     if (core_.status().failed()) return;
-    call("on_decision", generation, [&] { core_.options().on_decision(decision); });
+    call("on_decision", generation, [&] {
+      const Trace::Span span(core_.trace(), "on_decision", &decision);
+      core_.options().on_decision(decision);
+    });
     core_.tell([decision](Engine& engine, Generation) { engine.reported(decision); });
   };
 }
@@ -72,7 +76,9 @@ Task Callbacks::pass_view(const protocol::ViewBarrier& barrier) {
   return [this, barrier] {
     const Options& options = core_.options();
     const auto run = [this](const char* name, bool wanted, auto function) {
-      if (wanted && !core_.status().failed()) call(name, 0, function);
+      if (!wanted || core_.status().failed()) return;
+      const Trace::Span span(core_.trace(), name);
+      call(name, 0, function);
     };
     wire::Slice saved;
     core_.membership().show(barrier.change);
@@ -88,6 +94,7 @@ Task Callbacks::pass_view(const protocol::ViewBarrier& barrier) {
 Task Callbacks::hand_over(const View& next) {
   return [this, next] {
     if (core_.status().failed()) return;
+    const Trace::Span span(core_.trace(), "hand_over");
     call("hand_over", 0, [&] { core_.options().hand_over(next); });
     core_.tell(
         [size = next.members.back() + 1](Engine& engine, Generation) { engine.handed_over(size); });
@@ -96,8 +103,10 @@ Task Callbacks::hand_over(const View& next) {
 
 Task Callbacks::continuation(Task function, std::optional<Generation> counted) {
   return [this, function = std::move(function), counted]() mutable {
-    call("a future's continuation", counted.value_or(protocol::from_application),
-         [&] { std::exchange(function, {})(); });
+    call("a future's continuation", counted.value_or(protocol::from_application), [&] {
+      const Trace::Span span(core_.trace(), "then");
+      std::exchange(function, {})();
+    });
     if (!counted) return;
     core_.tell([generation = *counted](Engine& engine, Generation) {
       engine.continuation_ended(generation);

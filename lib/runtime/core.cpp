@@ -14,6 +14,7 @@ Core::Core(Service& service, Options options, runtime::Setup setup)
       options_(std::move(options)),
       settings_(setup.settings),
       log_(setup.process, settings_.log_level, options_.log_sink),
+      trace_(runtime::Trace::open(settings_, setup.identity, setup.process, log_)),
       windows_(setup.config.window_bytes),
       pool_(options_.callback_threads, options_.executor, signal_,
             [this](const std::string& cause) { fail(cause); }),
@@ -67,6 +68,7 @@ void Core::finish_shutdown() {
   if (std::exchange(finished_, true)) return;
   runtime::stop_driving(*engine_);
   pool_.stop();
+  if (trace_) trace_->close();
   engine_->release_mesh();
   runtime::unregister_service(*this);
   log_.write(LogLevel::debug, "the service has shut down");

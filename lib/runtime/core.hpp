@@ -85,6 +85,8 @@ class Core : public std::enable_shared_from_this<Core> {
   const Options& options() const { return options_; }
   const runtime::Settings& settings() const { return settings_; }
   runtime::Log& log() { return log_; }
+  /// Null unless a trace is being written.
+  runtime::Trace* trace() const { return trace_.get(); }
   runtime::Status& status() { return status_; }
   const runtime::Status& status() const { return status_; }
   runtime::Signal& signal() { return signal_; }
@@ -123,6 +125,7 @@ class Core : public std::enable_shared_from_this<Core> {
   const std::thread::id constructing_thread_ = std::this_thread::get_id();
   const int exceptions_at_start_ = std::uncaught_exceptions();
   runtime::Log log_;
+  const std::unique_ptr<runtime::Trace> trace_;
   runtime::Status status_;
   runtime::Signal signal_;
   runtime::Counters counters_;

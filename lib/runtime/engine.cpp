@@ -107,6 +107,9 @@ void Engine::take(Submission& submission) {
                                                   propose->submitted};
       counters_.proposals_submitted.add();
     }
+    if (Trace* trace = core_.trace()) {
+      trace->submitted({core_.membership().rank(), node_.next_number()}, propose->motion);
+    }
     node_.propose(std::move(propose->motion), submission.cause);
   } else if (const auto* judged = std::get_if<Judged>(&submission.what)) {
     counters_.callbacks_ended.add();
@@ -172,7 +175,10 @@ void Engine::on_frame(int process, wire::Frame frame) {
   if (mesh_->nodes()[process] != mesh_->nodes()[process_]) {
     counters_.wire_bytes_from_other_nodes.add(bytes);
   }
-  guarded([&] { node_.receive(process, frame); });
+  guarded([&] {
+    if (Trace* trace = core_.trace()) trace->received(process, frame);
+    node_.receive(process, frame);
+  });
 }
 
 void Engine::on_link_error(int process, const std::string& why) {

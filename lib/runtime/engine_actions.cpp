@@ -43,6 +43,7 @@ void Engine::resolve(const Owed& owed, detail::FutureState::Result result) {
 void Engine::transmit(int process, wire::Frame frame) {
   counters_.frames_sent.add();
   counters_.wire_bytes_sent.add(frame.head.size() + frame.body.size());
+  if (Trace* trace = core_.trace()) trace->sent(process, frame);
   mesh_->send(process, std::move(frame));
 }
 
@@ -80,6 +81,7 @@ void Engine::skip_judge(ProposalId id) { core_.callbacks().set_skipped(id, true)
 
 bool Engine::report(const protocol::Case& proposal) {
   const bool approved = proposal.verdict->outcome == Outcome::approved;
+  if (Trace* trace = core_.trace()) trace->decided(proposal);
   counters_.decisions.add();
   if (approved) counters_.approvals.add();
   if (core_.log().enabled(LogLevel::debug)) {
@@ -173,6 +175,7 @@ void Engine::enter_view(const protocol::ViewChange& change) {
     }
   }
   layout_ = change.layout;
+  if (Trace* trace = core_.trace()) trace->entered(change);
   core_.steps().begin_view(layout_->roster().epoch);
   to_notify_ |= topic::extensions;
 

@@ -21,5 +21,8 @@ service_sources += files(
   'step_agreement.cpp',
   'step_rounds.cpp',
   'thread.cpp',
+  'trace.cpp',
+  'trace_file.cpp',
+  'trace_writer.cpp',
   'waiter.cpp',
 )

@@ -283,6 +283,7 @@ Settings resolve_settings(const Options& options) {
   from.variable("route", s.route, OneOf(routes));
   from.variable("log", s.log_level, OneOf(log_levels));
   from.variable("trace", s.trace_path, Path{});
+  from.variable("trace_limit_bytes", s.trace_limit_bytes, Bytes{4 * kib, tib});
 
   if (options.route != Route::automatic) s.route = options.route;
   s.warnings = from.unknown_variables();

@@ -29,6 +29,7 @@ struct Settings {
   std::chrono::nanoseconds failure_timeout = std::chrono::seconds(5);
   LogLevel log_level = LogLevel::warn;
   std::string trace_path;
+  std::size_t trace_limit_bytes = 256 << 20;
 
   /// For the log: one line for each SKIPRING_* variable that means nothing.
   std::vector<std::string> warnings;

@@ -30,7 +30,13 @@ struct Card {
   std::array<std::int64_t, term_count> terms{};
   std::uint64_t inbox_limit_bytes = 0;
   std::uint64_t refuses = 0;
+  std::uint64_t service_id = 0;  ///< the first process's counts
 };
+
+std::uint64_t new_service_id() {
+  static std::atomic<std::uint32_t> made = 0;
+  return std::uint64_t{1'000'000} * transport::world_rank() + made++ % 1'000'000;
+}
 
 void check_membership(const Options& options, int processes) {
   if (!manages_processes(options)) return;
@@ -102,10 +108,12 @@ Setup set_up(MPI_Comm comm, const Options& options) {
   }
   const auto terms = terms_of(options, setup.settings);
   Card card{.inbox_limit_bytes = options.inbox_limit_bytes, .refuses = refusal ? 1U : 0U};
+  card.service_id = new_service_id();
   std::ranges::transform(terms, card.terms.begin(), &Term::value);
   const std::vector<Card> cards = own.allgather(card);
   if (refusal) std::rethrow_exception(refusal);
   check_agreement(cards, terms);
+  setup.identity = {cards[0].service_id, transport::world_rank()};
 
   const int node = own.find_node(comm);
   // Before the last collective step, so that no rank goes on while a death would end the job.

@@ -3,6 +3,7 @@
 
 #include "protocol/roster.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/trace.hpp"
 #include "transport/mesh.hpp"
 
 namespace skipring::runtime {
@@ -11,6 +12,7 @@ struct Setup {
   Settings settings;
   protocol::Config config;
   int process = 0;
+  TraceIdentity identity;
   std::shared_ptr<const protocol::Layout> layout;
   std::unique_ptr<transport::Mesh> mesh;
 };

@@ -10,10 +10,11 @@ unit_tests += {
 }
 
 unit_tests += {
-  'name': 'step rounds',
+  'name': 'step rounds and trace writer',
   'exe': executable(
-    'step-rounds-test',
+    'step-rounds-trace-writer-test',
     'step_rounds_test.cpp',
+    'trace_writer_test.cpp',
     dependencies: [unit_test_dep, internals_dep],
   ),
 }
@@ -25,4 +26,19 @@ mpi_tests += {
     dependencies: [mpi_test_dep, skipring_dep],
   ),
   'ranks': [1, 2, 5],
+}
+
+job_tests += {
+  'name': 'trace',
+  'exe': executable(
+    'trace-test',
+    'trace_test.cpp',
+    dependencies: [mpi_test_dep, skipring_dep, json_dep],
+  ),
+  'ranks': [4],
+  'output': [
+    'missing/trace.json" \(SKIPRING_TRACE\) is left out: cannot open it: No such file',
+    'pipe" \(SKIPRING_TRACE\) is left out: it is no regular file',
+    'ends here: it has reached 20000 bytes',
+  ],
 }
