@@ -1,0 +1,7 @@
+service_sources += files(
+  'boundary.cpp',
+  'collectives.cpp',
+  'options.cpp',
+  'service.cpp',
+  'step_agreement.cpp',
+)
