@@ -1,0 +1,292 @@
+// The functions of rootless_ops.h. Their state is global, as RLO_make_progress_all() requires, and
+// belongs to the program's one thread.
+#include "engine.hpp"
+
+#include <skipring/error.hpp>
+
+#include <chrono>
+#include <cstdlib>
+#include <iostream>
+#include <thread>
+#include <utility>
+
+using skipring::Errc;
+using skipring::Error;
+using skipring::rlo::Delivery;
+using skipring::rlo::Engine;
+using namespace std::chrono_literals;
+
+/// Outlives its engine, so that the id and the communicator can still be asked for.
+struct RLO_engine {
+  int id = 0;
+  MPI_Comm comm = MPI_COMM_NULL;
+  bool comm_is_spare = false;  ///< a later engine may take `comm` over
+  std::unique_ptr<Engine> running;
+};
+
+struct RLO_msg {
+  skipring::Payload payload;
+};
+
+namespace {
+
+struct Registry {
+  std::deque<RLO_engine> all;
+  std::vector<RLO_engine*> running;
+  bool in_callback = false;
+  std::chrono::steady_clock::time_point last_idle_poll;
+  std::string last_complaint;
+};
+
+/// Never destroyed: a program that calls exit() must not wait there for a collective shutdown.
+Registry& registry() {
+  static Registry& instance = *std::make_unique<Registry>().release();
+  return instance;
+}
+
+/// Runs the body of a C function. An error is printed, once if a polling loop repeats it.
+template <class Result, class Body>
+Result guarded(const char* function, Result on_error, Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::exception& error) {
+    if (std::exchange(registry().last_complaint, error.what()) != error.what()) {
+      std::cerr << std::string("skipring: ") + function + ": " + error.what() + '\n';
+    }
+    return on_error;
+  }
+}
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error(Errc::invalid_argument, std::string(name) + " is NULL");
+  return *pointer;
+}
+
+Engine& engine_of(RLO_engine* handle) {
+  if (!required(handle, "the engine").running) {
+    throw Error(Errc::closed, "engine " + std::to_string(handle->id) + " has been cleaned up");
+  }
+  return *handle->running;
+}
+
+void refuse_in_callback() {
+  if (registry().in_callback) {
+    throw Error(Errc::would_deadlock, "a judge or an action cannot make or clean up an engine");
+  }
+}
+
+/// RLO programs wait by polling, which would keep the core from the progress thread. A program
+/// that computes between its calls is left to run.
+void yield_if_spinning() {
+  Registry& state = registry();
+  if (std::chrono::steady_clock::now() - state.last_idle_poll < 10us) std::this_thread::yield();
+  state.last_idle_poll = std::chrono::steady_clock::now();
+}
+
+/// Runs the due callbacks of every engine, unless it is called from one. False if one has failed.
+bool progress_all() {
+  Registry& state = registry();
+  if (state.in_callback) return true;
+  state.in_callback = true;
+  bool healthy = true;
+  std::size_t callbacks = 0;
+  for (RLO_engine* engine : state.running) {
+    healthy &= guarded("RLO_make_progress_all", false, [&] {
+      callbacks += engine->running->service().run_callbacks();
+      return true;
+    });
+  }
+  state.in_callback = false;
+  if (callbacks == 0) yield_if_spinning();
+  return healthy;
+}
+
+int forget_freed_comm(MPI_Comm comm, int, void*, void*) {
+  for (RLO_engine& engine : registry().all) {
+    if (engine.comm == comm) {
+      engine.comm = MPI_COMM_NULL;
+      engine.comm_is_spare = false;
+    }
+  }
+  return MPI_SUCCESS;
+}
+
+/// A duplicate must stay valid after cleanup, and MPI has only some thousands. So one with the same
+/// ranks is used again; they all find the same one, as they made and ended those engines together.
+MPI_Comm duplicate_for_program(MPI_Comm comm) {
+  for (auto it = registry().all.rbegin(); it != registry().all.rend(); ++it) {
+    RLO_engine& earlier = *it;
+    int relation = MPI_UNEQUAL;
+    if (earlier.comm_is_spare) MPI_Comm_compare(comm, earlier.comm, &relation);
+    if (relation == MPI_CONGRUENT) {
+      earlier.comm_is_spare = false;
+      return earlier.comm;
+    }
+  }
+  MPI_Comm duplicate = MPI_COMM_NULL;
+  if (MPI_Comm_dup(comm, &duplicate) != MPI_SUCCESS) {
+    throw Error(Errc::mpi_failure, "MPI_Comm_dup failed; is MPI out of communicators?");
+  }
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_freed_comm, &key, nullptr);
+  MPI_Comm_set_attr(duplicate, key, nullptr);
+  MPI_Comm_free_keyval(&key);
+  return duplicate;
+}
+
+/// If the linker met MPI's own MPI_Init first, the one below is never called. MPICH and Open MPI
+/// then take their thread level from these variables.
+[[gnu::constructor]] void raise_default_thread_level() {
+#ifdef OPEN_MPI
+  setenv("OMPI_MPI_THREAD_LEVEL", "3", 0);
+#else
+  setenv("MPIR_CVAR_DEFAULT_THREAD_LEVEL", "MPI_THREAD_MULTIPLE", 0);
+#endif
+}
+
+}  // namespace
+
+// Weak, so that a profiling tool which defines it too still links.
+extern "C" [[gnu::weak, gnu::visibility("default")]] int MPI_Init(int* argc, char*** argv) {
+  int provided = 0;
+  return MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided);
+}
+
+RLO_engine_t* RLO_progress_engine_new(MPI_Comm comm, size_t max_size, iar_cb_func_t judge,
+                                      void* context, iar_cb_func_t action) {
+  return guarded<RLO_engine*>(__func__, nullptr, [&] {
+    refuse_in_callback();
+    auto engine = std::make_unique<Engine>(
+        comm, max_size,
+        skipring::rlo::Callbacks{.judge = judge, .action = action, .context = context});
+    const MPI_Comm duplicate = duplicate_for_program(comm);
+    Registry& state = registry();
+    state.all.push_back({.id = static_cast<int>(state.all.size()) + 1,
+                         .comm = duplicate,
+                         .running = std::move(engine)});
+    return state.running.emplace_back(&state.all.back());
+  });
+}
+
+int RLO_progress_engine_cleanup(RLO_engine_t* engine) {
+  return guarded(__func__, -1, [&] {
+    refuse_in_callback();
+    skipring::Service& service = engine_of(engine).service();
+    Registry& state = registry();
+    const int result = guarded("RLO_progress_engine_cleanup", -1, [&] {
+      // Another rank may get here only after this one has voted on a different engine.
+      const auto all_here = service.quiesce();
+      while (!all_here.ready()) {
+        progress_all();
+        std::this_thread::sleep_for(100us);
+      }
+      all_here.get();
+      return 0;
+    });
+    std::erase(state.running, engine);
+    state.in_callback = true;  // for any that the shutdown still runs
+    engine->running.reset();
+    state.in_callback = false;
+    engine->comm_is_spare = engine->comm != MPI_COMM_NULL;
+    return result;
+  });
+}
+
+int RLO_make_progress_all(void) { return progress_all() ? 0 : -1; }
+
+int RLO_get_engine_id(RLO_engine_t* engine) {
+  return guarded(__func__, -1, [&] { return required(engine, "the engine").id; });
+}
+
+MPI_Comm RLO_get_my_comm(RLO_engine_t* engine) {
+  return guarded<MPI_Comm>(__func__, MPI_COMM_NULL,
+                           [&] { return required(engine, "the engine").comm; });
+}
+
+RLO_msg_t* RLO_msg_new_bc(RLO_engine_t* engine, const void* data, int size) {
+  return guarded<RLO_msg*>(__func__, nullptr, [&] {
+    if (size < 0) throw Error(Errc::invalid_argument, "the size is " + std::to_string(size));
+    auto message = std::make_unique<RLO_msg>();
+    message->payload = engine_of(engine).checked(data, static_cast<std::size_t>(size));
+    return message.release();
+  });
+}
+
+int RLO_bcast_gen(RLO_engine_t* engine, RLO_msg_t* message, enum RLO_COMM_TAGS tag) {
+  return guarded(__func__, -1, [&] {
+    const std::unique_ptr<RLO_msg> consumed(&required(message, "the message"));
+    if (tag != RLO_BCAST) {
+      throw Error(Errc::invalid_argument,
+                  "the tag is " + std::to_string(tag) + "; only RLO_BCAST can be sent");
+    }
+    engine_of(engine).service().broadcast(std::move(consumed->payload));
+    return 0;
+  });
+}
+
+int RLO_msg_free(RLO_msg_t* message) {
+  const std::unique_ptr<RLO_msg> freed(message);
+  return 0;
+}
+
+int RLO_user_pickup_next(RLO_engine_t* engine, RLO_user_msg** message) {
+  return guarded(__func__, 0, [&] {
+    RLO_user_msg*& result = required(message, "the message's address");
+    result = engine_of(engine).pick_up().release();
+    if (result == nullptr) {
+      progress_all();
+      result = engine_of(engine).pick_up().release();
+    }
+    return result != nullptr ? 1 : 0;
+  });
+}
+
+int RLO_user_msg_recycle(RLO_engine_t*, RLO_user_msg* message) {
+  const std::unique_ptr<Delivery> freed(static_cast<Delivery*>(message));
+  return freed ? 1 : 0;
+}
+
+int RLO_submit_proposal(RLO_engine_t* engine, const void* data, size_t size, RLO_ID id) {
+  return guarded(__func__, 0, [&] {
+    engine_of(engine).propose(data, size, id);
+    return RLO_get_vote_my_proposal(engine);
+  });
+}
+
+int RLO_get_vote_my_proposal(RLO_engine_t* engine) {
+  return guarded(__func__, 0, [&] {
+    progress_all();
+    return engine_of(engine).proposal_vote();
+  });
+}
+
+int RLO_check_proposal_state(RLO_engine_t* engine, RLO_ID) {
+  const bool usable = engine != nullptr && engine->running;
+  return guarded(__func__, usable ? RLO_FAILED : RLO_INVALID, [&] {
+    progress_all();
+    return engine_of(engine).proposal_state();
+  });
+}
+
+int RLO_get_my_rank(void) {
+  int rank = -1;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank;
+}
+
+int RLO_get_world_size(void) {
+  int size = -1;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  return size;
+}
+
+unsigned long RLO_get_time_usec(void) {
+  return static_cast<unsigned long>(std::chrono::system_clock::now().time_since_epoch() / 1us);
+}
+
+int RLO_make_progress(void) { return RLO_make_progress_all(); }
+
+int RLO_check_my_proposal_state(RLO_engine_t* engine, RLO_ID id) {
+  return RLO_check_proposal_state(engine, id);
+}
