@@ -1,2 +1,16 @@
 subdir('kmeans')
 halo_exchange = executable('halo-exchange', 'halo_exchange.cpp', dependencies: bookmark_dep)
+first_answer = executable('first-answer', 'first_answer.cpp', dependencies: skipring_dep)
+checkpoint_on_request = executable(
+  'checkpoint-on-request',
+  'checkpoint_on_request.cpp',
+  dependencies: skipring_dep,
+)
+if hdf5_dep.found()
+  parallel_hdf5 = executable(
+    'parallel-hdf5',
+    'parallel_hdf5.cpp',
+    'shared_file.cpp',
+    dependencies: [skipring_dep, hdf5_dep],
+  )
+endif
