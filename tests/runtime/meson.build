@@ -42,3 +42,22 @@ job_tests += {
     'ends here: it has reached 20000 bytes',
   ],
 }
+
+step_views = {
+  'exe': executable(
+    'step-views-test',
+    'step_views_test.cpp',
+    dependencies: [scenario_dep, skipring_dep],
+  ),
+  'ranks': [3],
+  'timeout': 60,
+}
+job_tests += step_views + {'name': 'a rank that joins can ask for a step', 'args': ['growth']}
+if mpiexec_is_hydra and mpi_version.version_compare('<5')
+  job_tests += step_views + {
+    'name': 'a step is agreed on across a death',
+    'args': ['death'],
+    'launcher': skipring_launch,
+    'depends': [skipring_launch],
+  }
+endif
