@@ -29,7 +29,8 @@ constexpr std::size_t term_count = std::tuple_size_v<decltype(terms_of({}, {}))>
 struct Card {
   std::array<std::int64_t, term_count> terms{};
   std::uint64_t inbox_limit_bytes = 0;
-  std::uint64_t refuses = 0;
+  std::uint32_t has_terms = 0;
+  std::uint32_t refuses = 0;
   std::uint64_t service_id = 0;  ///< the first process's counts
 };
 
@@ -55,11 +56,7 @@ void check_membership(const Options& options, int processes) {
 }
 
 void check_agreement(const std::vector<Card>& cards, const std::array<Term, term_count>& terms) {
-  for (std::size_t rank = 0; rank < cards.size(); ++rank) {
-    if (cards[rank].refuses == 0) continue;
-    throw Error(Errc::mismatch, "rank " + std::to_string(rank) +
-                                    " refused its options; its own error names the cause");
-  }
+  if (!std::ranges::all_of(cards, &Card::has_terms)) return;
   for (std::size_t term = 0; term < term_count; ++term) {
     for (std::size_t rank = 1; rank < cards.size(); ++rank) {
       if (cards[rank].terms[term] == cards[0].terms[term]) continue;
@@ -68,6 +65,14 @@ void check_agreement(const std::vector<Card>& cards, const std::array<Term, term
                                       std::to_string(cards[rank].terms[term]) + " on rank " +
                                       std::to_string(rank) + ": make it the same on all ranks");
     }
+  }
+}
+
+void check_none_refuses(const std::vector<Card>& cards) {
+  for (std::size_t rank = 0; rank < cards.size(); ++rank) {
+    if (cards[rank].refuses == 0) continue;
+    throw Error(Errc::mismatch, "rank " + std::to_string(rank) +
+                                    " refused its options; its own error names the cause");
   }
 }
 
@@ -100,19 +105,24 @@ Setup set_up(MPI_Comm comm, const Options& options) {
   Setup setup;
   setup.process = own.rank();
   std::exception_ptr refusal;
+  bool has_terms = false;
   try {
     setup.settings = resolve_settings(options);
+    has_terms = true;
     check_membership(options, own.size());
   } catch (const Error&) {
     refusal = std::current_exception();  // the others must hear of it first, or they would wait
   }
   const auto terms = terms_of(options, setup.settings);
-  Card card{.inbox_limit_bytes = options.inbox_limit_bytes, .refuses = refusal ? 1U : 0U};
+  Card card{.inbox_limit_bytes = options.inbox_limit_bytes,
+            .has_terms = has_terms ? 1U : 0U,
+            .refuses = refusal ? 1U : 0U};
   card.service_id = new_service_id();
   std::ranges::transform(terms, card.terms.begin(), &Term::value);
   const std::vector<Card> cards = own.allgather(card);
-  if (refusal) std::rethrow_exception(refusal);
   check_agreement(cards, terms);
+  if (refusal) std::rethrow_exception(refusal);
+  check_none_refuses(cards);
   setup.identity = {cards[0].service_id, transport::world_rank()};
 
   const int node = own.find_node(comm);
