@@ -56,7 +56,12 @@ mpi_helpers_dep = declare_dependency(
 
 # A main() that starts MPI and runs every case on every rank.
 mpi_test_dep = declare_dependency(
-  link_with: static_library('test-mpi-main', 'mpi_main.cpp', dependencies: mpi_helpers_dep),
+  link_with: static_library(
+    'test-mpi-main',
+    'mpi_main.cpp',
+    include_directories: public_include,
+    dependencies: mpi_helpers_dep,
+  ),
   dependencies: mpi_helpers_dep,
 )
 
@@ -67,7 +72,11 @@ scenario_dep = declare_dependency(
 )
 
 # The harness must be able to fail.
-harness_test = executable('harness-test', 'harness_test.cpp', dependencies: mpi_test_dep)
+harness_test = executable(
+  'harness-test',
+  'harness_test.cpp',
+  dependencies: [mpi_test_dep, skipring_dep],
+)
 mpi_tests += {'name': 'helpers', 'exe': harness_test, 'ranks': [3], 'args': ['-ts=helpers']}
 failing = {'exe': harness_test, 'ranks': [2], 'status': 'nonzero'}
 job_tests += [

@@ -4,6 +4,8 @@
 
 #include "support/mpi.hpp"
 
+#include <skipring/environment.hpp>
+
 #include <doctest/doctest.h>
 
 #include <chrono>
@@ -154,9 +156,6 @@ int run_cases(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
-  const int status = run_cases(argc, argv);
-  MPI_Finalize();
-  return status;
+  const skipring::Environment mpi(argc, argv);
+  return run_cases(argc, argv);
 }
