@@ -112,6 +112,22 @@ int forget_freed_comm(MPI_Comm comm, int, void*, void*) {
   return MPI_SUCCESS;
 }
 
+int free_all_comms(MPI_Comm, int, void*, void*) {
+  for (const RLO_engine& engine : registry().all) {
+    MPI_Comm comm = engine.comm;
+    if (comm != MPI_COMM_NULL) MPI_Comm_free(&comm);
+  }
+  return MPI_SUCCESS;
+}
+
+/// For MPI_COMM_SELF, that is at the start of MPI_Finalize.
+void call_when_freed(MPI_Comm comm, MPI_Comm_delete_attr_function* function) {
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, function, &key, nullptr);
+  MPI_Comm_set_attr(comm, key, nullptr);
+  MPI_Comm_free_keyval(&key);
+}
+
 /// A duplicate must stay valid after cleanup, and MPI has only some thousands. So one with the same
 /// ranks is used again; they all find the same one, as they made and ended those engines together.
 MPI_Comm duplicate_for_program(MPI_Comm comm) {
@@ -128,10 +144,8 @@ MPI_Comm duplicate_for_program(MPI_Comm comm) {
   if (MPI_Comm_dup(comm, &duplicate) != MPI_SUCCESS) {
     throw Error(Errc::mpi_failure, "MPI_Comm_dup failed; is MPI out of communicators?");
   }
-  int key = MPI_KEYVAL_INVALID;
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_freed_comm, &key, nullptr);
-  MPI_Comm_set_attr(duplicate, key, nullptr);
-  MPI_Comm_free_keyval(&key);
+  call_when_freed(duplicate, forget_freed_comm);
+  if (registry().all.empty()) call_when_freed(MPI_COMM_SELF, free_all_comms);
   return duplicate;
 }
 
