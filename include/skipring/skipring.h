@@ -172,6 +172,25 @@ static inline skipring_tuning skipring_default_tuning(void) {
   return tuning;
 }
 
+/* How skipring_resize() starts processes when the spares are too few. Both lists end with a null
+ * pointer, and are copied. */
+typedef struct skipring_spawn_options {
+  size_t struct_size;
+  int group_size;             /* how many processes start, and can exit, together */
+  bool parallel;              /* false: one rank starts the groups one after another */
+  const char* const* command; /* the program and its arguments; null: this process's own */
+  const char* const* hosts;   /* each "name" or "name:size"; null: MPI chooses */
+} skipring_spawn_options;
+
+static inline skipring_spawn_options skipring_default_spawn_options(void) {
+  skipring_spawn_options options;
+  memset(&options, 0, sizeof options);
+  options.struct_size = sizeof options;
+  options.group_size = 1;
+  options.parallel = true;
+  return options;
+}
+
 /* Any pointer in it may be null. Callbacks may start before skipring_service_create() returns and
  * run until skipring_service_destroy() does, so `context` must outlive the service. */
 typedef struct skipring_options {
@@ -193,6 +212,7 @@ typedef struct skipring_options {
   /* Gets the log instead of standard error, one line at a time, on a thread of its own. */
   void (*log)(skipring_log_level level, const char* line, void* context);
   const skipring_tuning* tuning;
+  const skipring_spawn_options* spawn;
 } skipring_options;
 
 static inline skipring_options skipring_default_options(void) {

@@ -74,6 +74,20 @@ Tuning to_tuning(const skipring_tuning* given) {
   return to;
 }
 
+std::vector<std::string> to_strings(const char* const* list) {
+  std::vector<std::string> strings;
+  for (; list != nullptr && *list != nullptr; ++list) strings.emplace_back(*list);
+  return strings;
+}
+
+SpawnOptions to_spawn_options(const skipring_spawn_options* given) {
+  const auto from = read_struct(given, skipring_default_spawn_options(), "spawn_options");
+  return {.command = to_strings(from.command),
+          .hosts = to_strings(from.hosts),
+          .group_size = from.group_size,
+          .parallel = from.parallel};
+}
+
 Vote ask_judge(decltype(skipring_options::judge) judge, const Proposal& proposal, void* context) {
   const ProposalItem item(proposal);
   skipring_vote vote;
@@ -106,6 +120,7 @@ Options to_options(const skipring_options* given) {
   to.survive_failures = from.survive_failures;
   to.spares = from.spares;
   to.tuning = to_tuning(from.tuning);
+  to.spawn = to_spawn_options(from.spawn);
   to.on_decision = showing<DecisionItem, Decision>(from.on_decision, context);
   to.on_view = showing<ViewItem, View>(from.on_view, context);
   to.hand_over = showing<ViewItem, View>(from.hand_over, context);
