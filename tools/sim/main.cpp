@@ -19,6 +19,8 @@ struct Mode {
 const std::array modes{
     Mode{"protocols", "messages, proposals and endings under random schedules", run_protocols},
     Mode{"collectives", "Collectives under random crashes and resizes", run_collectives},
+    Mode{"timed", "how long each route takes on a modelled machine", run_timed},
+    Mode{"scale", "frames, depth and state per rank as the job grows", run_scale},
 };
 
 // Written before each run, because a signal handler may not allocate.

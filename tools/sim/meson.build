@@ -9,6 +9,7 @@ sim_sources = files(
   'plan.cpp',
   'process.cpp',
   'proposal_ledger.cpp',
+  'timed.cpp',
   'world.cpp',
 )
 

@@ -43,5 +43,7 @@ inline std::string name_of(Route route) {
 
 void run_protocols(const Request& request, Totals& totals);
 void run_collectives(const Request& request, Totals& totals);
+void run_timed(const Request& request, Totals& totals);
+void run_scale(const Request& request, Totals& totals);
 
 }  // namespace skipring::sim
