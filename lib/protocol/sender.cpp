@@ -267,7 +267,9 @@ void Sender::collect(std::vector<Part>& parts) const {
 }
 
 void Sender::restart() {
+  bool unconfirmed = !undelivered_.empty();
   for (const auto& [key, stream] : streams_) {
+    unconfirmed |= !stream.kept.empty();
     std::uint64_t charge = stream.unasked_charge + stream.batch_charge;
     for (const Ask& ask : stream.undelivered) charge += ask.charge;
     for (const Ask& ask : stream.uncredited) charge += ask.charge;
@@ -279,6 +281,12 @@ void Sender::restart() {
   channels_.clear();
   undelivered_.clear();
   paused_ = false;
+  // A rank delivers what it lacked when it enters the new view, which may be later than here. Its
+  // answer to an empty segment shows that it has, so flushes wait for that.
+  if (Stream* stream = unconfirmed ? stream_for(everyone, proposal_channel, 0) : nullptr) {
+    close_batch(*stream, true);
+    std::ranges::fill(flushes_, serial_);
+  }
   for (const Waiting& waiting : std::exchange(backlog_, {})) {
     if (waiting.message) {
       append(waiting.destination, waiting.channel, *waiting.message);

@@ -50,7 +50,7 @@ class Sender {
   bool has_backlog() const { return !backlog_.empty(); }
   /// With survive_failures, all that some receiver may still lack.
   void collect(std::vector<Part>& parts) const;
-  /// Forgets the old view's streams, which are all delivered now, and sends what has waited.
+  /// Forgets the old view's streams, which the settlement completes, and sends what has waited.
   void restart();
 
   /// For the stall report: the stream that the oldest flush waits for, and each stream that keeps

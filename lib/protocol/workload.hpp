@@ -52,6 +52,7 @@ class Workload {
 
   void quiesce_called() { ++current_; }
   bool quiesce_pending() const { return current_ > due_; }
+  Generation quiesces_ended() const { return due_; }
   void set_quiesces_ended(Generation count) {
     due_ = count;
     current_ = std::max(current_, count);

@@ -17,21 +17,33 @@ Resizer::Resizer(Context& context, Member& member)
       pause_(context, member.sender, WaveKind::pause, true) {}
 
 void Resizer::request(std::uint64_t token, int size, Generation cause) {
-  submit({size, context_.links.process(), token}, cause);
+  const Generation generation = context_.workload.generation_of(cause);
+  context_.workload.begin(generation);
+  own_.emplace_back(ResizeRequest{size, context_.links.process(), token}, generation);
+  if (own_.size() == 1) submit_first();
 }
 
-void Resizer::submit(const ResizeRequest& request, Generation cause) {
-  member_.voting.propose({.kind = ProposalKind::resize, .payload = wire::encode(request)}, cause);
+void Resizer::submit_first() {
+  const auto& [request, generation] = own_.front();
+  member_.voting.propose({.kind = ProposalKind::resize, .payload = wire::encode(request)},
+                         generation);
 }
 
 void Resizer::on_decided(const Case& proposal) {
   const auto request = wire::decode<ResizeRequest>(proposal.payload);
+  const bool is_own = request.process == context_.links.process();
+  if (request.size < 1 || (is_own && (own_.empty() || own_.front().first.token != request.token))) {
+    throw wire::Malformed("a request to resize is impossible");
+  }
   if (proposal.verdict->outcome == Outcome::approved) {
     queue_.push_back(request);
     if (queue_.size() == 1) review();
-  } else if (request.process == context_.links.process()) {
-    submit(request, proposal.generation);
+    if (is_own) {
+      context_.workload.end(own_.front().second);
+      own_.pop_front();
+    }
   }
+  if (is_own && !own_.empty()) submit_first();
 }
 
 // Ends the requests that need no new roster, and holds proposals while another one waits.

@@ -43,13 +43,16 @@ class Resizer {
   enum class Stage { draining, preparing, pausing, ready };
 
   Wave& wave(WaveKind kind) { return kind == WaveKind::drain ? drain_ : pause_; }
-  void submit(const ResizeRequest& request, Generation cause);
+  void submit_first();
   void end_first(const std::optional<Error>& error);
   void review();
 
   Context& context_;
   Member& member_;
   Wave drain_, pause_;
+  // This rank's requests that are not yet approved. Only the first is proposed: a death may fail
+  // it, and a later one must not overtake its second try.
+  std::list<std::pair<ResizeRequest, Generation>> own_;
   std::list<ResizeRequest> queue_;
   bool loaded_ = false;  // the queue already reflects the next settlement
   bool active_ = false;
