@@ -15,6 +15,9 @@ void Application::start() {
   const Plan& plan = world_.plan;
   last_meeting_ = plan.meetings.size();
   if (plan.early_shutdowns && random_.one_in(2)) last_meeting_ = random_.below(last_meeting_ + 1);
+  quiesces_to_skip_ = process_.node().workload().quiesces_ended();
+  quiet_rounds_to_skip_ = standing_.quiet_rounds;
+  standing_.quiesce_calls = standing_.quiesces_ended = quiesces_to_skip_;
   active_ = true;
   begin_phase();
   if (world_.is_obstructing(number_, Obstacle::hold)) {
@@ -44,8 +47,7 @@ void Application::wait_until(const char* doing, std::function<bool()> condition)
 
 void Application::begin_phase() {
   const Plan& plan = world_.plan;
-  const bool is_origin = number_ >= std::ssize(plan.is_origin) || plan.is_origin[number_];
-  deeds_left_ = is_origin ? random_.between(plan.deeds_per_phase / 2, plan.deeds_per_phase) : 0;
+  deeds_left_ = is_origin() ? random_.between(plan.deeds_per_phase / 2, plan.deeds_per_phase) : 0;
 }
 
 void Application::step() {
@@ -53,7 +55,19 @@ void Application::step() {
   wait_until("is at work", {});
   if (round_) return serve_quiet_round();
 
+  if (closed_) return shut_down();
+  if (world_.plan.views_change() && random_.one_in(12)) {
+    asleep_ = true;
+    wait_until("sleeps", [this] { return !asleep_; });
+    world_.faults.sleep_until_trouble([this] {
+      asleep_ = false;
+      wake();
+    });
+    return;
+  }
+
   if (number_ == world_.plan.aborter && (random_.one_in(6) || next_meeting_ >= last_meeting_)) {
+    world_.aborted = true;
     process_.node().abort(Errc::aborted, abort_text(number_));
   } else if (unsent_) {
     hand_in(*std::exchange(unsent_, {}), own_cause());
@@ -78,6 +92,11 @@ void Application::step() {
 }
 
 void Application::meet(const Meeting& meeting) {
+  std::uint64_t& to_skip = meeting.quiet ? quiet_rounds_to_skip_ : quiesces_to_skip_;
+  if (to_skip > 0) {
+    --to_skip;
+    return;
+  }
   if (meeting.quiet) {
     round_ = {meeting.mismatched ? random_.from(channels_used) : meeting.channel,
               standing_.quiet_rounds};
@@ -121,13 +140,29 @@ bool Application::is_answered() const {
 
 // Deeds
 
+bool Application::is_origin() const {
+  return number_ >= std::ssize(world_.plan.is_origin) || world_.plan.is_origin[number_];
+}
+
+bool Application::reaches(int destination) const {
+  return !closed_ &&
+         (destination == protocol::everyone ||
+          (destination < refused_from_ && standing_.layout->process_of(destination) >= 0));
+}
+
+void Application::refuse_from(int size) {
+  refused_from_ = size;
+  closed_ |= standing_.rank >= size;
+}
+
+void Application::hand_over(int heir, Cause cause) { send(heir, cause, Caller::callback); }
+
 void Application::react(Cause cause) {
-  const Plan& plan = world_.plan;
-  const bool is_origin = number_ >= std::ssize(plan.is_origin) || plan.is_origin[number_];
-  if (is_origin && world_.allows_reaction()) act(cause, Caller::callback);
+  if (is_origin() && world_.allows_reaction()) act(cause, Caller::callback);
 }
 
 void Application::act(Cause cause, Caller caller) {
+  if (closed_) return;
   switch (const Deed deed = random_.from(world_.plan.deeds)) {
     case Deed::broadcast:
       return send(protocol::everyone, cause, caller);
@@ -141,7 +176,7 @@ void Application::act(Cause cause, Caller caller) {
     case Deed::hold:
       return hold(caller == Caller::callback ? cause : own_cause());
     case Deed::resize:
-      return;
+      return resize(cause, caller);
   }
 }
 
@@ -170,6 +205,7 @@ void Application::send(int destination, Cause cause, Caller caller) {
 }
 
 void Application::hand_in(const MessageLedger::Message& message, Cause cause) {
+  if (!reaches(message.destination)) return;
   std::vector<std::byte> payload = world_.messages.sent(message);
   process_.charge(message.channel, message.size);
   protocol::Node& node = process_.node();
@@ -217,6 +253,16 @@ void Application::flush(Caller caller) {
   process_.node().flush();
   if (caller == Caller::main_thread && random_.one_in(2)) {
     wait_until("waits for a flush", [this] { return flushes_.empty(); });
+  }
+}
+
+void Application::resize(Cause cause, Caller caller) {
+  if (!world_.allows_resize()) return;
+  const int size = std::max(1, standing_.layout->size() + random_.between(-3, 3));
+  const std::uint64_t token = world_.views.resize_requested(number_, size);
+  process_.node().resize(token, size, cause.generation);
+  if (caller == Caller::main_thread && random_.one_in(3)) {
+    wait_until("waits for a resize", [this, token] { return world_.views.is_over(token); });
   }
 }
 

@@ -24,6 +24,9 @@ class Application {
   /// A callback may add a deed of its own.
   void react(Cause cause);
   void flushed();
+  /// The ranks from `size` on are about to leave, so nothing may be sent there, or from there.
+  void refuse_from(int size);
+  void hand_over(int heir, Cause cause);
 
   bool waits_to_send(int channel) const { return unsent_ && unsent_->channel == channel; }
   /// Whether each flush and quiesce has ended.
@@ -44,12 +47,15 @@ class Application {
 
   Cause own_cause() const { return {protocol::from_application, standing_.quiesce_calls}; }
   Work work_of(Cause cause) const { return {cause.quiesces, standing_.quiet_rounds}; }
+  bool is_origin() const;
+  bool reaches(int destination) const;
   std::size_t payload_size();
   void act(Cause cause, Caller caller);
   void send(int destination, Cause cause, Caller caller);
   void hand_in(const MessageLedger::Message& message, Cause cause);
   void propose(bool is_poll, Cause cause, Caller caller);
   void flush(Caller caller);
+  void resize(Cause cause, Caller caller);
   void hold(Cause cause, Action* instead_of_delay = nullptr);
 
   World& world_;
@@ -61,10 +67,14 @@ class Application {
   const char* doing_ = "has not started";
   bool active_ = false;  ///< the main thread has more to do
   bool step_due_ = false;
+  bool asleep_ = false;
+  bool closed_ = false;
+  int refused_from_ = std::numeric_limits<int>::max();
   std::function<bool()> awaited_;
   std::optional<MessageLedger::Message> unsent_;
   int deeds_left_ = 0;
   std::size_t next_meeting_ = 0, last_meeting_ = 0;
+  std::uint64_t quiesces_to_skip_ = 0, quiet_rounds_to_skip_ = 0;  ///< that ended before it joined
   struct Round {
     int channel;
     std::uint64_t rounds_before;

@@ -72,7 +72,7 @@ void Audit::quiet_round_ended(int process, bool mismatch) {
 }
 
 void Audit::service_ended(int process) {
-  if (!endings_.reach(1, process)) return;
+  if (of(process).has_left || !of(process).layout || !endings_.reach(1, process)) return;
   for (const int member : members_seen_by(process)) {
     if (!of(member).shutting_down) {
       fail(process, "E3: the service ended before process ", member, " called shutdown");

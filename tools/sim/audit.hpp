@@ -30,10 +30,16 @@ enum class Fate { running, finished, failed, crashed };
 
 struct Standing {
   Fate fate = Fate::running;
-  int rank = -1;
+  int rank = -1;                                   ///< kept when it leaves
   std::shared_ptr<const protocol::Layout> layout;  ///< of the latest view entered
   std::uint64_t view = 0;
   std::optional<std::uint64_t> first_view, last_view;  ///< as a member
+  std::optional<std::uint64_t> first_barrier;
+  std::uint64_t barrier = 0;  ///< the latest view whose callbacks are queued
+  bool harmed = false;        ///< by a fault
+  bool excluded = false;
+  bool has_left = false;
+  bool may_be_paused = false;  ///< what it sends may wait for the next view
   bool has_judge = false;
   bool shutting_down = false;
   std::uint64_t quiesce_calls = 0, quiesces_ended = 0, quiet_rounds = 0;
@@ -66,7 +72,7 @@ class Audit {
   Standing& of(int process) { return standings_[process]; }
   int processes() const { return static_cast<int>(standings_.size()); }
   void add_process() { standings_.emplace_back(); }
-  bool survived(int process) { return of(process).fate == Fate::finished; }
+  bool survived(int process) { return of(process).fate == Fate::finished && !of(process).excluded; }
 
   /// Something that an application could notice has happened, so the run does not hang.
   template <class... Parts>

@@ -19,6 +19,8 @@ struct Mode {
 const std::array modes{
     Mode{"protocols", "messages, proposals and endings under random schedules", run_protocols},
     Mode{"collectives", "Collectives under random crashes and resizes", run_collectives},
+    Mode{"resizes", "the same while ranks join and leave", run_resizes},
+    Mode{"faults", "the same with crashes, stops and false suspicions", run_faults},
     Mode{"timed", "how long each route takes on a modelled machine", run_timed},
     Mode{"scale", "frames, depth and state per rank as the job grows", run_scale},
 };

@@ -4,12 +4,15 @@ sim_sources = files(
   'collectives/player.cpp',
   'collectives/schedule.cpp',
   'collectives/script.cpp',
+  'faults.cpp',
   'main.cpp',
   'message_ledger.cpp',
   'plan.cpp',
   'process.cpp',
+  'process_views.cpp',
   'proposal_ledger.cpp',
   'timed.cpp',
+  'view_ledger.cpp',
   'world.cpp',
 )
 

@@ -18,6 +18,7 @@ std::vector<std::byte> MessageLedger::sent(Message message) {
   Stream& stream = streams_[{message.origin, message.channel, message.destination}];
   message.index = stream.numbers.size();
   message.sent_in_view = audit_.of(message.origin).view;
+  message.may_wait = audit_.of(message.origin).may_be_paused;
   stream.numbers.push_back(number);
   audit_.note(message.origin, "sends message ", number, " of ", message.size, " B on channel ",
               message.channel, " to rank ", message.destination);
@@ -84,7 +85,9 @@ bool MessageLedger::is_owed(const Message& message, int process) {
                              : message.destination == receiver.rank;
   if (!addressed || !audit_.survived(process)) return false;
   if (audit_.survived(message.origin)) {
-    return receiver.was_member_of(message.delivered_in_view.value_or(message.sent_in_view));
+    if (message.delivered_in_view) return receiver.was_member_of(*message.delivered_in_view);
+    return receiver.was_member_of(message.sent_in_view) &&
+           (!message.may_wait || receiver.was_member_of(message.sent_in_view + 1));
   }
   // A dead rank's broadcast reaches all survivors or none.
   for (int other = 0; other < std::ssize(message.received); ++other) {

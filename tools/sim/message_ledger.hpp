@@ -22,6 +22,7 @@ class MessageLedger {
     // Set by the ledger.
     std::size_t index = 0;  ///< in its stream
     std::uint64_t sent_in_view = 0;
+    bool may_wait = false;  ///< for the view after
     std::optional<std::uint64_t> delivered_in_view{};
     int first_receiver = -1;
     std::vector<bool> received{};  ///< by process

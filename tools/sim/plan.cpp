@@ -17,6 +17,8 @@ void choose_machine(Plan& plan, const Request& request, Random& random) {
   plan.ranks = request.ranks ? *request.ranks : random.one_of({1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 9});
   if (!request.ranks && random.one_in(40)) plan.ranks = random.between(10, 20);
 
+  if (plan.views_change()) plan.spares = random.one_of({0, 0, 1, 2, 3});
+
   const int processes = plan.ranks + plan.spares;
   const int nodes = random.between(1, std::max(1, processes / 2));
   for (int process = 0; process < processes; ++process) plan.node_of.push_back(random.below(nodes));
@@ -95,13 +97,11 @@ void choose_troubles(Plan& plan, Random& random) {
   const bool has_quiet_round = std::ranges::any_of(plan.meetings, &Meeting::quiet);
   if (random.one_in(4)) plan.deaf_channel = random.from(channels_used);
   if (!has_quiet_round && random.one_in(3)) plan.deaf_process = random.below(plan.ranks);
-  if (plan.views_change()) return;
-
-  plan.blocking_decisions = random.one_in(4);
-  if (plan.ranks > most_ranks_all_features) return;
+  plan.blocking_decisions = !plan.views_change() && random.one_in(4);
+  if (plan.faults || plan.ranks > most_ranks_all_features) return;
   if (random.one_in(20)) {
     plan.aborter = random.below(plan.ranks);
-  } else if (plan.ranks > 1 && random.one_in(8)) {
+  } else if (plan.ranks > 1 && !plan.views_change() && random.one_in(8)) {
     plan.obstacle =
         random.one_of({Obstacle::judge, Obstacle::on_decision, Obstacle::hold, Obstacle::shutdown});
     plan.obstructor = random.below(plan.ranks);
@@ -112,14 +112,31 @@ void choose_troubles(Plan& plan, Random& random) {
   }
 }
 
+void choose_upheavals(Plan& plan, Random& random) {
+  if (plan.resizes > 0) {
+    plan.deeds.insert(plan.deeds.end(), 1 + plan.deeds.size() / 4, Deed::resize);
+    plan.config.can_spawn = random.one_in(2);
+  }
+  plan.config.survive_failures = plan.faults;
+  // Long enough for any ping and its answer, so that only a fault leads to suspicion.
+  plan.config.failure_timeout = 6 * plan.longest_delay;
+  plan.send_errors = plan.faults && !random.one_in(3);
+  plan.forgets_excluded = random.one_in(2);
+  if (plan.ranks <= most_ranks_all_origins && random.one_in(10))
+    plan.config.stall_timeout = plan.longest_delay;
+}
+
 }  // namespace
 
-Plan::Plan(const Request& request, bool with_faults, Random& random) : faults(with_faults) {
+Plan::Plan(const Request& request, Upheaval upheaval, Random& random)
+    : faults(upheaval == Upheaval::faults) {
+  if (upheaval == Upheaval::resizes || (faults && random.one_in(3))) resizes = random.between(1, 4);
   choose_machine(*this, request, random);
   choose_sizes(*this, random);
   choose_delays(*this, random);
   choose_work(*this, random);
   choose_troubles(*this, random);
+  if (views_change()) choose_upheavals(*this, random);
 }
 
 std::string Plan::describe() const {

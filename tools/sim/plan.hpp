@@ -28,8 +28,10 @@ struct Meeting {
 /// Something that one rank puts off until a stall report has named it.
 enum class Obstacle { none, judge, on_decision, hold, shutdown };
 
+enum class Upheaval { none, resizes, faults };
+
 struct Plan {
-  Plan(const Request& request, bool with_faults, Random& random);
+  Plan(const Request& request, Upheaval upheaval, Random& random);
   std::string describe() const;
   bool views_change() const { return faults || resizes > 0; }
 
@@ -69,6 +71,8 @@ struct Plan {
 
   bool faults = false;
   int resizes = 0;
+  bool send_errors = false;       ///< else only silence betrays a death
+  bool forgets_excluded = false;  ///< the transport drops what an excluded process sends
 };
 
 }  // namespace skipring::sim

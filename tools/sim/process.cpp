@@ -36,6 +36,7 @@ void Process::post(Time delay, Action action) {
 
 void Process::run(const Action& action) {
   if (standing_.fate != Fate::running) return;
+  if (stopped_) return after_stop_.push_back(action);
   action();
   if (std::exchange(advance_due_, true)) return;
   world_.agenda.after(world_.random.delay(world_.plan.progress_delay), [this] { advance(); });
@@ -44,6 +45,7 @@ void Process::run(const Action& action) {
 void Process::advance() {
   advance_due_ = false;
   if (standing_.fate != Fate::running) return;
+  if (stopped_) return after_stop_.push_back([] {});
   const Time now = world_.agenda.now();
   node_.advance(now);
 
@@ -68,7 +70,8 @@ void Process::deliver(const protocol::Delivery& delivery) {
   delivery.for_each([&](protocol::Bytes bytes) {
     const auto& message = world_.messages.delivered(number_, delivery, bytes);
     const std::uint64_t charge = protocol::charge_of(bytes.size());
-    if (is_full(channel) && message.limited && !lifted) {
+    // A spawn that fails opens the windows like a new view, but is not seen here.
+    if (is_full(channel) && message.limited && !lifted && !config_.can_spawn) {
       // No credit may go back for these, and a sender stops once it has filled its window.
       const std::uint64_t overflow = channel.overflow[message.origin] += charge;
       if (overflow >=
@@ -145,7 +148,7 @@ bool Process::is_doomed(const ProposalLedger::Proposal& proposal) {
   const int vetoer = standing_.layout->process_of(proposal.vetoing_rank);
   // With a key, the vetoer may have to wait for other proposals, and they for this rank.
   return proposal.key.empty() && vetoer >= 0 && vetoer != number_ &&
-         world_.audit.of(vetoer).has_judge && standing_.view == view_passed_;
+         world_.audit.of(vetoer).has_judge && standing_.view == standing_.barrier;
 }
 
 void Process::judge(const Case& shown) {
@@ -203,7 +206,7 @@ void Process::end_serial() {
 }
 
 bool Process::report(const Case& shown) {
-  world_.proposals.report_queued(number_, shown, view_passed_, config_.has_on_decision);
+  world_.proposals.report_queued(number_, shown, config_.has_on_decision);
   if (config_.has_on_decision) {
     queue_serial([this, shown] { on_decision(shown); });
     return false;
@@ -282,14 +285,18 @@ void Process::failed(Errc code, const std::string& what) {
 
 void Process::check_ending() {
   Audit& audit = world_.audit;
-  if (world_.plan.aborter >= 0) {
+  if (standing_.fate == Fate::crashed) return;
+  if (world_.aborted && (failure_ || !standing_.has_left)) {
     if (!failure_ || failure_->code() != Errc::aborted ||
         failure_->what() != Application::abort_text(world_.plan.aborter)) {
       audit.fail(number_, "E4: the abort has not reached this rank");
     }
     return;
   }
+  if (failure_ && world_.plan.faults && failure_->code() == Errc::rank_lost) return;
   if (failure_) audit.fail(number_, "the service has failed: ", failure_->what());
+  // One that leaves need not wait for its holds, nor for calls that all must make.
+  if (standing_.has_left || standing_.excluded) return;
   if (!node_.ended() || !node_.idle() || !judges_.empty() || !serial_.empty() ||
       !application_.is_answered()) {
     audit.fail(number_, "state is left over: ", describe());
@@ -302,27 +309,5 @@ std::string Process::describe() {
                  judges_.size(), " judges and ", serial_.size(), " other callbacks due",
                  blocked_in_ ? ", waits for all ranks in on_decision (P6)" : "");
 }
-
-// Views
-
-void Process::enter_view(const protocol::ViewChange& change) {
-  standing_.rank = change.rank;
-  standing_.layout = change.layout;
-  standing_.first_view = standing_.last_view = 0;
-  application_.start();
-}
-
-void Process::pass_view(const protocol::ViewBarrier&) {
-  queue_serial([this] {
-    node_.view_passed({});
-    end_serial();
-  });
-}
-
-void Process::prepare_resize(const View&) { world_.audit.fail(number_, "nobody has resized"); }
-void Process::resize_ended(std::uint64_t, const std::optional<Error>&) {
-  world_.audit.fail(number_, "nobody has resized");
-}
-void Process::spawn(int) { world_.audit.fail(number_, "nobody has resized"); }
 
 }  // namespace skipring::sim

@@ -18,6 +18,8 @@ class Process final : public protocol::Host {
   void start(std::shared_ptr<const protocol::Layout> layout);
   /// Runs `action` in this process after `delay`, unless it has ended by then.
   void post(Time delay, Action action);
+  /// Like SIGSTOP, and SIGCONT after `duration`.
+  void stop(Time duration);
   void check_ending();
   std::string describe();
 
@@ -102,7 +104,9 @@ class Process final : public protocol::Host {
   std::list<Action> serial_;
   std::optional<std::uint32_t> blocked_in_;  ///< the proposal whose on_decision waits for all ranks
   std::vector<Action> held_up_;
-  std::uint64_t view_passed_ = 0;
+  bool stopped_ = false;
+  std::vector<Action> after_stop_;
+  int spawn_calls_ = 0;
   std::optional<Error> failure_;
 };
 

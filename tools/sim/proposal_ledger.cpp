@@ -102,14 +102,17 @@ std::int64_t ProposalLedger::poll_answered(int process, Proposal& poll, Random& 
 }
 
 void ProposalLedger::hear(int process, Proposal& proposal, const Verdict& verdict) {
-  if (!proposal.verdict || audit_.of(proposal.first_to_hear).fate == Fate::crashed) {
+  auto& verdicts = proposal.verdicts;
+  const auto index = static_cast<std::int8_t>(
+      std::ranges::find_if(verdicts, [&](const Verdict& known) { return same(known, verdict); }) -
+      verdicts.begin());
+  if (index == std::ssize(verdicts)) {
     check_grounds(process, proposal, verdict);
-    proposal.verdict = verdict;
-    proposal.first_to_hear = process;
-  } else if (!same(verdict, *proposal.verdict)) {
-    audit_.object(process, proposal.first_to_hear, "P1: proposal ", proposal.number, " is ",
-                  name_of(verdict.outcome), " here, but ended otherwise on process ",
-                  proposal.first_to_hear);
+    verdicts.push_back(verdict);
+  }
+  const std::int8_t before = std::exchange(dealings(proposal, process).verdict, index);
+  if ((index > 0 && !audit_.plan().faults) || (before >= 0 && before != index)) {
+    audit_.fail(process, "P1: proposal ", proposal.number, " ends in two ways");
   }
   if (verdict.reason.text() == reason_of(0, true) && wins(process, proposal.key) == 0) {
     audit_.fail(process, "P4: proposal ", proposal.number, " lost to a winner not yet seen here");
@@ -184,8 +187,8 @@ void ProposalLedger::check_order(int process, Proposal& proposal, std::uint64_t 
   approvals_.reach(sequence + 1, process);
 }
 
-void ProposalLedger::report_queued(int process, const Case& shown, std::uint64_t view,
-                                   bool runs_callback) {
+void ProposalLedger::report_queued(int process, const Case& shown, bool runs_callback) {
+  const std::uint64_t view = audit_.of(process).barrier;
   Proposal& proposal = find(process, shown);
   audit_.note(process, "hears that proposal ", proposal.number, " is ",
               name_of(shown.verdict->outcome));
@@ -242,8 +245,9 @@ void ProposalLedger::poll_ended(int process, const Case& shown) {
   if (std::exchange(dealings(poll, process).reporting, Stage::over) != Stage::due) {
     audit_.fail(process, "P1: the poll that is proposal ", poll.number, " ends twice");
   }
+  if (!audit_.of(process).has_left) poll.view = audit_.of(process).view;
   hear(process, poll, *shown.verdict);
-  audit_.work_ended(process, poll.work, "a poll");
+  if (!audit_.of(process).has_left) audit_.work_ended(process, poll.work, "a poll");
   poll.settled |= process == poll.origin;
 }
 
@@ -260,10 +264,20 @@ void ProposalLedger::check_complete(Proposal& proposal) {
   int heard = -1, missed = -1;
   for (int process = 0; process < audit_.processes(); ++process) {
     if (!audit_.survived(process)) continue;
-    if (dealings(proposal, process).reporting == Stage::over) {
+    const Standing& standing = audit_.of(process);
+    const Dealings& own = dealings(proposal, process);
+    // A rank that joins learns from its state what was decided before its first barrier.
+    const bool is_owed = proposal.view
+                             ? standing.was_member_of(*proposal.view) &&
+                                   (proposal.is_poll || standing.first_barrier <= proposal.view)
+                             : !audit_.plan().views_change();
+    if (own.reporting == Stage::over) {
+      if (heard >= 0 && own.verdict != dealings(proposal, heard).verdict) {
+        audit_.fail(process, "V3: proposal ", proposal.number, " ends otherwise on process ",
+                    heard);
+      }
       heard = process;
-    } else if (proposal.view ? audit_.of(process).was_member_of(*proposal.view)
-                             : !audit_.plan().views_change()) {
+    } else if (is_owed) {
       missed = process;
     }
   }
@@ -276,9 +290,9 @@ void ProposalLedger::check_complete(Proposal& proposal) {
 void ProposalLedger::close(Totals& totals) {
   for (Proposal& proposal : proposals_) {
     check_complete(proposal);
-    if (!proposal.verdict) continue;
+    if (proposal.verdicts.empty()) continue;
     ++totals[proposal.is_poll ? "polls"
-                              : text_of("proposals ", name_of(proposal.verdict->outcome))];
+                              : text_of("proposals ", name_of(proposal.verdicts.back().outcome))];
   }
 }
 

@@ -15,6 +15,7 @@ class ProposalLedger {
     Stage judging = Stage::due;
     Stage reporting = Stage::due;
     bool approves = false;
+    std::int8_t verdict = -1;  ///< an index in Proposal::verdicts
     std::optional<std::int64_t> value;
     int wins_seen = 0;  ///< approvals of its key that had been applied when its judge began
   };
@@ -31,8 +32,7 @@ class ProposalLedger {
     // Set by the ledger.
     std::uint32_t number = 0;
     Milestone approvals_before{};
-    std::optional<protocol::Verdict> verdict{};  ///< as the first process to hear it did
-    int first_to_hear = -1;
+    std::vector<protocol::Verdict> verdicts{};  ///< more than one only if a witness is lost
     std::optional<std::uint64_t> view{};
     bool settled = false;
     int reports_begun = 0;
@@ -54,9 +54,7 @@ class ProposalLedger {
   void judge_skipped(int process, Proposal& proposal);
   std::int64_t poll_answered(int process, Proposal& poll, Random& random);
 
-  /// `view` is the latest whose callbacks were queued before this report.
-  void report_queued(int process, const protocol::Case& shown, std::uint64_t view,
-                     bool runs_callback);
+  void report_queued(int process, const protocol::Case& shown, bool runs_callback);
   void report_ended(int process, const protocol::Case& shown);
   void settled(int process, const protocol::Case& shown);
   void poll_ended(int process, const protocol::Case& shown);

@@ -43,6 +43,8 @@ inline std::string name_of(Route route) {
 
 void run_protocols(const Request& request, Totals& totals);
 void run_collectives(const Request& request, Totals& totals);
+void run_resizes(const Request& request, Totals& totals);
+void run_faults(const Request& request, Totals& totals);
 void run_timed(const Request& request, Totals& totals);
 void run_scale(const Request& request, Totals& totals);
 

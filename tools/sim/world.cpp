@@ -13,35 +13,44 @@ constexpr int most_processes_described = 24;
 
 }  // namespace
 
-World::World(const Request& request, bool with_faults, Totals& run_totals)
+World::World(const Request& request, Upheaval upheaval, Totals& run_totals)
     : random(request.seed),
-      plan(request, with_faults, random),
+      plan(request, upheaval, random),
       audit(plan, agenda, request.trace),
       messages(audit),
       proposals(audit),
+      views(audit),
       totals(run_totals),
-      reactions_left_(plan.reactions) {
+      faults(*this),
+      spawner(*this),
+      reactions_left_(plan.reactions),
+      resizes_left_(plan.resizes) {
   if (request.trace) std::cout << "seed " << request.seed << ": " << plan.describe() << '\n';
 }
 
 World::~World() = default;
 
+Process& World::add_process() {
+  audit.add_process();
+  return *processes_.emplace_back(std::make_unique<Process>(*this, audit.processes() - 1));
+}
+
 void World::run() {
   const auto layout = std::make_shared<const protocol::Layout>(
       protocol::Roster::first(plan.node_of, plan.spares), plan.config);
-  for (int number = 0; number < std::ssize(plan.node_of); ++number) {
-    audit.add_process();
-    processes_.push_back(std::make_unique<Process>(*this, number));
-  }
+  while (processes_.size() < plan.node_of.size()) add_process();
   for (const auto& process : processes_) process->start(layout);
 
   while (agenda.run_next()) {
     if (agenda.now() - audit.last_progress() > patience_in_delays * plan.longest_delay) break;
   }
   check_endings();
-  audit.close();
-  messages.close();
-  proposals.close(totals);
+  if (!aborted) {
+    audit.close();
+    views.close(totals);
+    messages.close();
+    proposals.close(totals);
+  }
   totals["events"] += agenda.events_run();
   totals["frames"] += frames_;
   totals["messages"] += messages.count();
@@ -58,11 +67,13 @@ void World::transmit(int from, int to, wire::Frame frame) {
   if (to == from || to < 0 || to >= audit.processes()) {
     audit.fail(from, "a frame is sent to process ", to);
   }
+  if (faults.has_forgotten(from, to)) return;
   ++frames_;
+  const Time held_up = faults.on_frame(from, to, frame);
   Link& link = network_.link(from, to);
-  const Time arrival = link.keep_order(agenda.now() + link_delay(from, to));
+  const Time arrival = link.keep_order(agenda.now() + held_up + link_delay(from, to));
   process(to).post(arrival - agenda.now(), [this, &link, from, to, frame = std::move(frame)] {
-    process(to).node().receive(from, link.land(frame));
+    if (!faults.loses(from, to)) process(to).node().receive(from, link.land(frame));
   });
 }
 
@@ -87,7 +98,7 @@ void World::check_endings() {
     if (audit.of(number).fate == Fate::running) report_hang();
   }
   for (const auto& process : processes_) process->check_ending();
-  if (plan.aborter >= 0) ++totals["runs aborted"];
+  if (aborted) ++totals["runs aborted"];
 }
 
 void World::report_hang() {
@@ -102,6 +113,49 @@ void World::report_hang() {
   throw Violation(text);
 }
 
-void run_protocols(const Request& request, Totals& totals) { World(request, false, totals).run(); }
+void Spawner::call(int process, Attempt attempt, int count) {
+  Call& call = calls_[attempt];
+  call.callers.push_back(process);
+  if (call.over) return answer(call);
+
+  const protocol::Layout& layout = *world_.audit.of(process).layout;
+  if (call.callers.size() < layout.processes().size()) {
+    world_.agenda.after(2 * world_.plan.config.failure_timeout, [this, &call] { answer(call); });
+    return;
+  }
+  if (!world_.random.one_in(4)) {
+    if (world_.audit.processes() != std::ssize(layout.roster().node_of)) {
+      world_.audit.fail(process, "V6: processes that were spawned before are in no roster");
+    }
+    for (int i = 0; i < count; ++i) {
+      call.nodes.push_back(world_.random.below(4));
+      world_.add_process().start(nullptr);
+    }
+    world_.totals["processes spawned"] += count;
+  }
+  answer(call);
+}
+
+void Spawner::answer(Call& call) {
+  call.over = true;
+  for (const int number : std::exchange(call.callers, {})) {
+    Process& caller = world_.process(number);
+    caller.post(world_.random.delay(world_.plan.reading_delay), [&caller, &call] {
+      caller.node().spawned(call.nodes, call.nodes.empty() ? "spawning has failed" : "");
+    });
+  }
+}
+
+void run_protocols(const Request& request, Totals& totals) {
+  World(request, Upheaval::none, totals).run();
+}
+
+void run_resizes(const Request& request, Totals& totals) {
+  World(request, Upheaval::resizes, totals).run();
+}
+
+void run_faults(const Request& request, Totals& totals) {
+  World(request, Upheaval::faults, totals).run();
+}
 
 }  // namespace skipring::sim

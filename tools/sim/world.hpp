@@ -1,8 +1,10 @@
 #pragma once
 
+#include "faults.hpp"
 #include "link.hpp"
 #include "message_ledger.hpp"
-#include "proposal_ledger.hpp"
+#include "spawner.hpp"
+#include "view_ledger.hpp"
 
 #include <memory>
 
@@ -13,18 +15,20 @@ class Process;
 /// One run: the processes, the network between them, and the ledgers that watch them.
 class World {
  public:
-  World(const Request& request, bool with_faults, Totals& run_totals);
+  World(const Request& request, Upheaval upheaval, Totals& run_totals);
   ~World();
 
   /// Throws Violation.
   void run();
 
   Process& process(int number) { return *processes_[number]; }
+  Process& add_process();
   void transmit(int from, int to, wire::Frame frame);
   /// Whether a callback may begin more work. The run ends because this turns false.
   bool allows_reaction() {
     return reactions_left_ > 0 && random.one_in(4) && reactions_left_-- > 0;
   }
+  bool allows_resize() { return resizes_left_ > 0 && resizes_left_-- > 0; }
   /// The obstructor waits with `action` until a stall report contains `cause`.
   void obstruct(std::string cause, Action action);
   bool is_obstructing(int number, Obstacle obstacle) const;
@@ -36,7 +40,11 @@ class World {
   Audit audit;
   MessageLedger messages;
   ProposalLedger proposals;
+  ViewLedger views;
   Totals& totals;
+  Faults faults;
+  Spawner spawner;
+  bool aborted = false;
 
  private:
   Time link_delay(int from, int to);
@@ -46,6 +54,7 @@ class World {
   std::vector<std::unique_ptr<Process>> processes_;
   Network network_;
   int reactions_left_;
+  int resizes_left_;
   std::uint64_t frames_ = 0;
   std::string awaited_cause_;
   Action obstructed_;

@@ -1,0 +1,163 @@
+#include "faults.hpp"
+
+#include "process.hpp"
+
+namespace skipring::sim {
+
+Faults::Faults(World& world) : world_(world) {
+  if (!world.plan.faults) return;
+  Random& random = world.random;
+  const bool only_crashes = random.one_in(2);
+  for (int count = random.one_of({1, 1, 2, 2, 3, 4}); count > 0; --count) {
+    Fault& fault = waiting_.emplace_back();
+    fault.kind = only_crashes
+                     ? Kind::crash
+                     : random.one_of({Kind::crash, Kind::crash, Kind::stop, Kind::stop,
+                                      Kind::suspicion, Kind::stalled_link, Kind::partition});
+    // The first mostly hits the ordinary work, and the others the recovery from it.
+    fault.trigger =
+        count == 1
+            ? random.one_of({Sort::traffic, Sort::traffic, Sort::traffic, Sort::wave, Sort::letter})
+            : random.one_of({Sort::traffic, Sort::wave, Sort::letter, Sort::letter, Sort::commit,
+                             Sort::state});
+    const int per_rank = fault.trigger == Sort::traffic ? random.one_of({2, 10, 30})
+                         : fault.trigger == Sort::state ? 1
+                                                        : random.one_of({1, 3, 6});
+    fault.frames_to_go =
+        random.below(per_rank * (fault.trigger == Sort::state ? 3 : world.plan.ranks));
+  }
+}
+
+Faults::Sort Faults::sort_of(const wire::Frame& frame) {
+  using protocol::Letter;
+  using protocol::RecordType;
+  Sort sort = Sort::heartbeat;
+  wire::FrameReader reader(frame.head);
+  while (const auto record = reader.next()) {
+    wire::Reader fields(frame.head, record->fields);
+    const auto type = static_cast<RecordType>(record->type);
+    Sort next = Sort::traffic;
+    if (type == RecordType::batch || type == RecordType::chunk) {
+      if (fields.get<protocol::StreamId>().channel == protocol::state_channel) next = Sort::state;
+    } else if (type == RecordType::wave_probe || type == RecordType::wave_reply) {
+      next = Sort::wave;
+    } else if (type == RecordType::letter_chunk) {
+      next = Sort::letter;
+    } else if (type == RecordType::letter) {
+      const auto letter = static_cast<Letter>(fields.get<wire::Slice>().bytes()[0]);
+      next = letter == Letter::commit ? Sort::commit : Sort::letter;
+      if (letter == Letter::ping || letter == Letter::pong) next = Sort::heartbeat;
+    }
+    sort = std::max(sort, next);
+  }
+  return sort;
+}
+
+Time Faults::on_frame(int from, int to, const wire::Frame& frame) {
+  if (!world_.plan.views_change()) return {};
+  const Sort sort = sort_of(frame);
+  for (Fault& fault : waiting_) {
+    if (fault.trigger != sort || fault.frames_to_go-- != 0) continue;
+    world_.agenda.after({}, [this, kind = fault.kind, from, to] { strike(kind, from, to); });
+  }
+  if (sort >= Sort::letter && !sleepers_.empty() && world_.random.one_in(3)) {
+    std::swap(world_.random.from(sleepers_), sleepers_.back());
+    world_.agenda.after({}, std::move(sleepers_.back()));
+    sleepers_.pop_back();
+  }
+  if (world_.plan.send_errors && world_.audit.of(to).fate != Fate::running) {
+    report_send_error(from, to);
+  }
+
+  Time until = world_.agenda.now();
+  for (const Stall& stall : stalls_) {
+    if (stall.from.contains(from) && stall.to.contains(to)) until = std::max(until, stall.until);
+  }
+  return until - world_.agenda.now();
+}
+
+// As over TCP: a process that has exited, in whatever way, shows as an error on a later send.
+void Faults::report_send_error(int from, int to) {
+  if (world_.random.one_in(2) || !errors_due_.emplace(from, to).second) return;
+  Process& sender = world_.process(from);
+  sender.post(world_.random.delay(world_.plan.link_delay), [this, &sender, from, to] {
+    if (has_forgotten(from, to)) return;
+    world_.audit.note(from, "cannot reach process ", to);
+    forget(from, to);
+    sender.node().link_failed(to, "it has exited");
+  });
+}
+
+void Faults::strike(Kind kind, int from, int to) {
+  Random& random = world_.random;
+  Audit& audit = world_.audit;
+  const int anyone = random.below(audit.processes());
+  const int victim = random.one_of({from, from, to, anyone});
+  const int other = victim == from ? to : from;
+  if (audit.of(victim).fate != Fate::running) return;
+  audit.of(victim).harmed = true;
+  const Time duration = world_.plan.config.failure_timeout * random.between(1, 12) / 4;
+
+  switch (kind) {
+    case Kind::crash:
+      audit.note(victim, "crashes");
+      audit.of(victim).fate = Fate::crashed;
+      ++world_.totals["crashes"];
+      break;
+    case Kind::stop:
+      audit.note(victim, "is stopped for ", duration.count(), " ns");
+      world_.process(victim).stop(duration);
+      ++world_.totals["stops"];
+      break;
+    case Kind::suspicion:
+      audit.note(other, "wrongly suspects process ", victim);
+      audit.of(other).harmed = true;
+      world_.process(other).post({}, [this, other, victim] {
+        world_.process(other).node().link_failed(victim, "a false alarm");
+      });
+      ++world_.totals["false alarms"];
+      break;
+    case Kind::stalled_link:
+      audit.note(victim, "cannot be heard by process ", other, " for ", duration.count(), " ns");
+      stall({victim}, {other}, duration);
+      ++world_.totals["stalled links"];
+      break;
+    case Kind::partition: {
+      std::set<int> near{victim}, far;
+      for (int process = 0; process < audit.processes(); ++process) {
+        if (process != victim) (random.one_in(2) ? near : far).insert(process);
+      }
+      audit.note(victim, "and ", near.size() - 1, " more are cut off for ", duration.count(),
+                 " ns");
+      stall(near, far, duration);
+      stall(far, near, duration);
+      ++world_.totals["partitions"];
+      break;
+    }
+  }
+}
+
+void Faults::stall(const std::set<int>& from, const std::set<int>& to, Time duration) {
+  for (const int process : from) world_.audit.of(process).harmed = true;
+  for (const int process : to) world_.audit.of(process).harmed = true;
+  stalls_.push_back({from, to, world_.agenda.now() + duration});
+}
+
+bool Faults::loses(int from, int to) {
+  if (world_.audit.of(from).fate == Fate::crashed && world_.random.one_in(2))
+    cut_.emplace(from, to);
+  return cut_.contains({from, to}) || has_forgotten(to, from);
+}
+
+void Faults::forget(int process, int peer) { forgotten_.emplace(process, peer); }
+
+void Faults::sleep_until_trouble(Action action) {
+  auto once = std::make_shared<Action>(std::move(action));
+  const Action wake = [once] {
+    if (*once) std::exchange(*once, {})();
+  };
+  sleepers_.push_back(wake);
+  world_.agenda.after(2 * world_.plan.config.failure_timeout, wake);
+}
+
+}  // namespace skipring::sim

@@ -1,0 +1,47 @@
+// The views of a run, and who went through them: V1, V2 and V4 to V6.
+#pragma once
+
+#include "proposal_ledger.hpp"
+
+namespace skipring::sim {
+
+class ViewLedger {
+ public:
+  explicit ViewLedger(Audit& audit) : audit_(audit) {}
+
+  /// Also brings the process's standing up to date.
+  void entered(int process, const protocol::ViewChange& change);
+  /// The process has queued the callbacks of a view ...
+  void barrier_reached(int process, const protocol::ViewBarrier& barrier);
+  /// ... and runs them, with this replicated state.
+  void passed(int process, std::uint64_t view, const ProposalLedger::Log& log);
+
+  /// Returns the token to give to the Node.
+  std::uint64_t resize_requested(int process, int size);
+  void resize_ended(int process, std::uint64_t token, const std::optional<Error>& error);
+  bool is_over(std::uint64_t token) const { return resizes_[token].ended; }
+
+  /// Checks that no process was lost without need, once all have ended.
+  void close(Totals& totals);
+
+ private:
+  struct Record {
+    protocol::ViewChange change;
+    std::uint64_t quiet_rounds;
+    std::optional<ProposalLedger::Log> state{};
+  };
+  struct Resize {
+    int process;
+    int size;
+    bool ended = false;
+  };
+
+  void check_succession(int process, const protocol::ViewChange& next);
+  bool faults_were_survivable();
+
+  Audit& audit_;
+  std::vector<Record> views_;  // by epoch
+  std::vector<Resize> resizes_;
+};
+
+}  // namespace skipring::sim
