@@ -165,8 +165,8 @@ Communicator Communicator::duplicate(MPI_Comm comm) {
   const char* what =
       "duplicating the communicator (MPI has a limited number of communicators, and each service "
       "takes one: shut down or free those no longer needed)";
-  // Only the blocking call reports a lack of communicators in every MPI. It spins, so the ranks
-  // first gather asleep.
+  // When MPICH runs out of communicators in MPI_Comm_idup, it fails inside its progress engine,
+  // which other services are calling. The blocking call spins, so the ranks first gather asleep.
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Ibarrier(comm, &request), "MPI_Ibarrier");
   wait_asleep(request, "MPI_Ibarrier");
