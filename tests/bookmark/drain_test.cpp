@@ -101,8 +101,10 @@ TEST_CASE("threads that keep communicating through drains get every message, in 
 }
 
 TEST_CASE("what is not covered fails a drain on every rank, and loses nothing") {
-  const auto expect_refusal = [](const char* words) {
-    expect_error(Errc::unsupported, words, [] { drain(); });
+  // Open MPI sets up partitioned communication with collectives of its own on MPI_COMM_WORLD.
+  const Comm ranks;
+  const auto expect_refusal = [&](const char* words) {
+    expect_error(Errc::unsupported, words, [&] { bookmark::drain(ranks); });
   };
   const Comm comm;
   put(1, 0);
