@@ -1,6 +1,7 @@
 bookmark_map = files('exports.map')
 bookmark_lib = library(
   'skipring-bookmark',
+  'c_interface.cpp',
   'communicators.cpp',
   'drain.cpp',
   'intercept_communicators.cpp',

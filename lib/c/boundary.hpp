@@ -2,6 +2,7 @@
 #pragma once
 
 #include <skipring/skipring.h>
+#include <skipring/detail/c_status.hpp>
 #include <skipring/error.hpp>
 #include <skipring/service.hpp>
 
@@ -17,20 +18,6 @@ struct skipring_buffer {
 };
 
 namespace skipring::c {
-
-/// Turns the exception being handled into a status and this thread's last error.
-skipring_status report_exception(const char* function) noexcept;
-
-/// Runs the body of the C function named `function`; no exception leaves it.
-template <class Body>
-skipring_status guarded(const char* function, Body body) noexcept {
-  try {
-    body();
-    return SKIPRING_OK;
-  } catch (...) {
-    return report_exception(function);
-  }
-}
 
 [[noreturn]] void throw_invalid(const std::string& what);
 [[noreturn]] void throw_null(const char* name);

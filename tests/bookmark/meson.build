@@ -1,5 +1,6 @@
 bookmark_test = executable(
   'bookmark-test',
+  'c_interface_test.cpp',
   'drain_test.cpp',
   'random_test.cpp',
   'semantics_test.cpp',
