@@ -43,7 +43,7 @@ skipring_lib = library(
   service_sources,
   link_whole: logic_lib,
   include_directories: [public_include, private_include],
-  dependencies: [mpi_dep, threads_dep, spdlog_dep, concurrentqueue_dep, xxhash_dep],
+  dependencies: [mpi_dep, threads_dep, dependency('dl'), spdlog_dep, concurrentqueue_dep, xxhash_dep],
   gnu_symbol_visibility: 'inlineshidden',
   link_args: export_link_args,
   link_depends: export_map,

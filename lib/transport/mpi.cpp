@@ -2,8 +2,11 @@
 
 #include <skipring/error.hpp>
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
@@ -11,6 +14,8 @@
 
 namespace skipring::transport {
 namespace {
+
+std::atomic<void (*)()> finalize_hook = nullptr;
 
 class Group {
  public:
@@ -118,6 +123,7 @@ bool start_mpi(int* argc, char*** argv) {
 
 // MPI_Finalize deletes the attributes of MPI_COMM_SELF before it does anything else.
 void call_at_finalize(void (*hook)()) {
+  finalize_hook = hook;
   int keyval = make_keyval([](MPI_Comm, int, void* function, void*) {
     reinterpret_cast<void (*)()>(function)();
     return MPI_SUCCESS;
@@ -223,3 +229,15 @@ MPI_Comm Communicator::subset(const std::vector<int>& ranks, int tag) const {
 }
 
 }  // namespace skipring::transport
+
+#ifdef MPICH
+// MPICH turns its locks off before it deletes those attributes. If the progress thread is inside an
+// MPI call just then, a lock stays taken and MPI_Finalize aborts. So the hook runs here, earlier
+// still, whenever the program's call comes this way. Weak, so that a program may define its own.
+extern "C" __attribute__((weak, visibility("default"))) int MPI_Finalize() {
+  if (const auto hook = skipring::transport::finalize_hook.load()) hook();
+  // The next definition may be a profiling tool's.
+  const auto next = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "MPI_Finalize"));
+  return next != nullptr ? next() : PMPI_Finalize();
+}
+#endif

@@ -22,7 +22,7 @@ bool mpi_is_running();
 void require_threaded_mpi();
 /// Returns false if MPI was running already.
 bool start_mpi(int* argc, char*** argv);
-/// Makes `hook` the first thing that MPI_Finalize does.
+/// Makes `hook` the first thing that MPI_Finalize does. It may be called twice.
 void call_at_finalize(void (*hook)());
 int world_rank();
 [[noreturn]] void abort_job();

@@ -79,7 +79,8 @@ SCENARIO(static_services_outlive_finalize) {
   const int ranks = size();
   static std::atomic<int> learnt = 0;
   const auto count = [](const Decision&) { ++learnt; };
-  static Service first(MPI_COMM_WORLD, {.on_decision = count});
+  // A progress thread that spins beside a pending transfer is nearly always inside MPI.
+  static Service first(MPI_COMM_WORLD, {.on_decision = count, .tuning = {.spin = true}});
   static Service second(MPI_COMM_WORLD, {.on_decision = count, .callback_threads = 0});
   first.broadcast(pattern(3 << 20, 0));
   const auto future = first.submit_proposal("");
