@@ -88,8 +88,8 @@ service_test = executable(
 
 routed = {'exe': service_test, 'args': ['-ts=routed']}
 mpi_tests += [
-  routed + {'name': 'guarantees', 'ranks': [1, 2, 3, 5, 8]},
-  routed + {'name': 'guarantees', 'ranks': [13], 'suites': ['slow']},
+  routed + {'name': 'guarantees', 'ranks': [1, 2, 3, 5]},
+  routed + {'name': 'guarantees', 'ranks': [8, 13], 'suites': ['slow']},
   {'name': 'details', 'exe': service_test, 'args': ['-ts=details'], 'ranks': [3]},
   {'name': 'routes', 'exe': service_test, 'args': ['-ts=routes'], 'ranks': [8]},
 ]
@@ -99,6 +99,7 @@ foreach route, ranks : {'skip_ring': 3, 'binomial': 6, 'direct': 5, 'node_relay'
     'name': 'guarantees on ' + route,
     'ranks': [ranks],
     'env': {'SKIPRING_ROUTE': route},
+    'suites': ['slow'],
   }
 endforeach
 mpi_tests += [
@@ -257,6 +258,7 @@ foreach name, death : deaths
       'args': ['deaths', death[1].to_string(), death[2]],
       'ranks': [death[0]],
       'output': ['agreed: members ' + death[3]],
+      'suites': death[0] > 6 ? ['slow'] : [],
     },
   }
 endforeach

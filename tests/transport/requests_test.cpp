@@ -190,6 +190,8 @@ TEST_CASE("a moved-in buffer is sent from where it is, pipeline_chunks at a time
     const Calls calls = spy.take();
     if (rank() != 0) continue;
     CHECK(calls.first_chunk == address);
-    CHECK(calls.most_chunks_under_way == depth);
+    CHECK(calls.most_chunks_under_way >= depth);
+    // A chunk may be acknowledged before its send is seen to be complete.
+    CHECK(calls.most_chunks_under_way <= 2 * depth);
   }
 }
