@@ -257,9 +257,10 @@ bool Clerk::compute(const Call& call) {
     }
     if (wants_prepare()) return false;
     Snapshot* const staged = record_.staged() ? &*record_.staged() : nullptr;
+    if (staged != nullptr) staged->label.size = place_.size;
     if (signature.verb == Verb::local_checkpoint) {
       staged->locals.clear();
-      staged->label.size = staged->label.owners = place_.size;
+      staged->label.owners = place_.size;
       staged->label.copies = signature.argument;
     }
     attempt_.emplace(place_, record_.completed(), call,
@@ -288,7 +289,13 @@ void Clerk::replay() {
   const Label& label = record_.checkpoint().label;
   if (call_->signature.verb == Verb::load && !loaded_) {
     if (record_.loaded_at()) cursor_ = std::max(cursor_, *record_.loaded_at() + 1);
-    cursor_ = std::max(cursor_, label.resume);
+    if (const auto last = backlog_.find(cursor_ - 1); last != backlog_.end()) {
+      call_size_ = last->second.size;
+    }
+    if (label.resume > cursor_) {
+      cursor_ = label.resume;
+      call_size_ = label.size;
+    }
     backlog_.erase(backlog_.begin(), backlog_.lower_bound(cursor_));
     load();
     return;
