@@ -23,14 +23,13 @@ class Display {
   void update(const tsp::Progress& progress) {
     if (!shown_length_ || progress.best.length < *shown_length_) {
       shown_length_ = progress.best.length;
-      line() << "rank " << progress.found_by << " found a tour of " << progress.best.length
-             << std::endl;
+      line() << "rank " << progress.found_by << " found a tour of " << progress.best.length << '\n';
     }
     if (progress.bound != tsp::Subproblem::no_bound && progress.open > 0 &&
         seconds() >= next_status_) {
       next_status_ = seconds() + 0.5;
       line() << "the shortest is between " << progress.bound << " and " << progress.best.length
-             << "; " << progress.open << " subproblems open" << std::endl;
+             << "; " << progress.open << " subproblems open\n";
     }
   }
 
@@ -42,7 +41,7 @@ class Display {
     }
     std::cout << "\nOptimal tour length: " << progress.best.length << "\nTour:";
     for (const int city : progress.best.cities) std::cout << ' ' << city + instance.first_label;
-    std::cout << std::endl;
+    std::cout << '\n';
   }
 
  private:
@@ -97,8 +96,9 @@ int main(int argc, char** argv) {
   Display display;
   tsp::SearchOptions options;
   if (rank == 0) {
+    std::cout << std::unitbuf;  // under mpiexec this is a pipe, which would hold the progress back
     std::cout << instance.name << ": " << instance.cities << " cities on " << ranks
-              << (ranks == 1 ? " rank" : " ranks") << std::endl;
+              << (ranks == 1 ? " rank\n" : " ranks\n");
     options.on_progress = [&](const tsp::Progress& progress) { display.update(progress); };
   }
   const tsp::Progress result = tsp::solve(MPI_COMM_WORLD, instance, options);
