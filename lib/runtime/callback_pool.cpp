@@ -79,7 +79,7 @@ bool CallbackPool::post_unless_stopped(Task& task) {
 }
 
 void CallbackPool::work() {
-  prefer_low_latency();
+  Spinner::of_this_thread().take_role(Spinner::Role::callbacks);
   while (true) {
     const bool last_look = stopping_;
     if (Job job; tasks_.pop(job)) {

@@ -3,6 +3,7 @@
 #include "runtime/access.hpp"
 #include "runtime/exceptions.hpp"
 #include "runtime/lifecycle.hpp"
+#include "runtime/scheduling.hpp"
 
 namespace skipring::runtime {
 namespace {
@@ -13,6 +14,14 @@ using Phase = Status::Phase;
 // How long a process that ends among possibly dead peers gives its last frames to go out.
 constexpr std::chrono::milliseconds parting_time(200);
 
+/// Where GCC sees that a size is small, it copies with `rep movsb`, which is far slower than
+/// memcpy.
+wire::Bytes of_unknown_size(wire::Bytes bytes) {
+  std::size_t size = bytes.size();
+  asm("" : "+r"(size));
+  return {bytes.data(), size};
+}
+
 }  // namespace
 
 Engine::Engine(detail::Core& core, Setup setup)
@@ -22,6 +31,8 @@ Engine::Engine(detail::Core& core, Setup setup)
       mesh_(std::move(setup.mesh)),
       node_(setup.config, *this, setup.process),
       started_as_member_(setup.layout->rank_of(process_) >= 0) {
+  const std::vector<int>& nodes = mesh_->nodes();
+  home::note_processes_on_node(static_cast<int>(std::ranges::count(nodes, nodes[process_])));
   // The first callback may start as soon as the node does, so that waits for the first turn.
   core_.membership().enter(protocol::first_view(setup.layout, process_));
   core_.tell([layout = setup.layout](Engine& engine, Generation) { engine.node_.start(layout); });
@@ -71,6 +82,7 @@ Turn Engine::turn(Clock::time_point now) noexcept {
   if (node_.ended()) guarded([&] { wind_down(now); });
 
   mesh_->ring();
+  turn.handed_over = to_notify_ != 0;
   if (to_notify_ != 0) core_.signal().notify(std::exchange(to_notify_, 0));
   // A thread between its ticket and its submission rings too early, so it must be waited for.
   was_pending_ = submissions.pending() && !submissions.broken();
@@ -94,7 +106,8 @@ void Engine::take(Submission& submission) {
   } else if (const auto* send = std::get_if<Send>(&submission.what)) {
     const wire::Slice& large = Access::large(send->payload);
     if (large.empty()) {
-      node_.send(send->destination, send->channel, send->payload.bytes(), submission.cause);
+      node_.send(send->destination, send->channel, of_unknown_size(send->payload.bytes()),
+                 submission.cause);
     } else {
       node_.send(send->destination, send->channel, large, submission.cause);
     }

@@ -15,6 +15,7 @@ service_sources += files(
   'membership.cpp',
   'post.cpp',
   'progress.cpp',
+  'scheduling.cpp',
   'service.cpp',
   'settings.cpp',
   'setup.cpp',

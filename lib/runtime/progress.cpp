@@ -1,13 +1,10 @@
 #include "runtime/progress.hpp"
 
+#include "runtime/scheduling.hpp"
 #include "runtime/thread.hpp"
-
-#include <pthread.h>
-#include <sched.h>
 
 #include <condition_variable>
 #include <mutex>
-#include <system_error>
 
 namespace skipring::runtime {
 namespace {
@@ -17,6 +14,8 @@ using transport::Need;
 
 constexpr Clock::duration idle_patience = 50us;
 constexpr Clock::duration transfer_patience = 300us;
+// About the time in which a rank of this node answers.
+constexpr Clock::duration answer_time = 10us;
 constexpr Clock::duration shortest_sleep = 10us;
 // This many messages with no long pause between them are a flood.
 constexpr std::size_t flood_messages = 16;
@@ -44,6 +43,7 @@ class Loop {
     for (const Client& client : clients_) {
       const Turn turn = client.driven->turn(now);
       all.moved |= turn.moved;
+      owes_turn_ |= turn.handed_over || turn.messages > 1;
       all.messages += turn.messages;
       all.need = std::max(all.need, turn.need);
       all.deadline = std::min(all.deadline, turn.deadline);
@@ -53,18 +53,27 @@ class Loop {
         all.deadline = std::min(all.deadline, now + std::min(pause, client.poll_interval));
       }
     }
-    if (all.moved) {
-      note_work(now, all.messages);
-    } else if (!spin_ &&
-               !spinner_.yield(last_moved_,
-                               all.need == Need::attention ? transfer_patience : idle_patience)) {
-      transport::Doorbell::own().sleep_until(all.deadline, [&] {
-        return interrupted() || std::ranges::any_of(clients_, &Driven::has_news, &Client::driven);
-      });
+    const auto has_news = [&] {
+      return interrupted() || std::ranges::any_of(clients_, &Driven::has_news, &Client::driven);
+    };
+    if (all.moved) note_work(now, all.messages);
+    // What a turn has handed to other threads need not wait for a turn that finds nothing.
+    if (spin_ || (all.moved && has_news())) return;
+    if (keeps_core(now)) return;
+    owes_turn_ = false;
+    const auto patience = all.need == Need::attention ? transfer_patience : idle_patience;
+    if (!spinner_.yield(last_moved_, patience) && !all.moved) {
+      transport::Doorbell::own().sleep_until(all.deadline, has_news);
     }
   }
 
  private:
+  /// While no other thread has been given anything to do, a yield only makes them look in vain.
+  bool keeps_core(Clock::time_point now) const {
+    return !owes_turn_ && now - last_moved_ < answer_time && spinner_.in_rapid_exchange() &&
+           home::is_unshared();
+  }
+
   void note_work(Clock::time_point now, std::size_t messages) {
     if (now - last_moved_ > flood_pause) recent_messages_ = 0;
     recent_messages_ += messages;
@@ -74,7 +83,8 @@ class Loop {
 
   std::vector<Client> clients_;
   bool spin_ = false;
-  Spinner spinner_;
+  bool owes_turn_ = false;  // to the other threads
+  Spinner& spinner_ = Spinner::of_this_thread();
   Clock::time_point last_moved_ = Clock::now();
   std::size_t recent_messages_ = 0;
 };
@@ -87,7 +97,7 @@ class ProgressThread {
     if (!thread_.joinable()) thread_ = start_thread("skipring", [this] { run(); });
     clients_.push_back({&driven, settings.spin, settings.poll_interval});
     publish();
-    return settings.progress_core ? pin(*settings.progress_core) : std::string();
+    return settings.progress_core ? pin_progress_thread(thread_, *settings.progress_core) : "";
   }
 
   void remove(Driven& driven) {
@@ -105,18 +115,8 @@ class ProgressThread {
     transport::Doorbell::own().ring();
   }
 
-  std::string pin(int core) {
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    if (core < CPU_SETSIZE) CPU_SET(core, &cores);
-    const int code = pthread_setaffinity_np(thread_.native_handle(), sizeof cores, &cores);
-    if (code == 0) return {};
-    return "could not pin the progress thread to core " + std::to_string(core) + ": " +
-           std::generic_category().message(code) + "; it runs unpinned";
-  }
-
   void run() {
-    prefer_low_latency();
+    Spinner::of_this_thread().take_role(Spinner::Role::progress);
     Loop loop;
     while (true) {
       if (changed_) {

@@ -45,7 +45,8 @@ void wait_for_room(Core& core, int channel) {
 
 /// `rank` is empty for a broadcast. `payload`, a Payload or a vector, is moved only if it is sent.
 template <class Source>
-bool send_message(Core& core, std::optional<int> rank, Source& payload, int channel, bool waits) {
+bool send_message(Core& core, const std::optional<int>& rank, Source& payload, int channel,
+                  bool waits) {
   const auto admitted = [&] {
     return core.admits() && (!rank || core.membership().reaches(*rank));
   };

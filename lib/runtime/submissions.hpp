@@ -56,7 +56,9 @@ class Submissions {
     const std::uint64_t ticket = issued_.fetch_add(1);
     const bool admitted = admit();
     try {
-      queue_.push(admitted ? Submission{ticket, cause, make()} : Submission{ticket});
+      using What = decltype(Submission::what);
+      constexpr auto type = std::in_place_type<std::invoke_result_t<Make>>;
+      queue_.push({ticket, cause, admitted ? What(type, InPlace<Make>{make}) : What()});
     } catch (...) {
       broken_ = true;
       bell_.ring();
@@ -104,6 +106,13 @@ class Submissions {
   bool broken() const { return broken_; }
 
  private:
+  /// Lets `make()` build its result where it is wanted: in a flood, each move of it counts.
+  template <class Make>
+  struct InPlace {
+    Make& make;
+    operator std::invoke_result_t<Make>() const { return make(); }
+  };
+
   alignas(64) std::atomic<std::uint64_t> issued_ = 0;
   transport::Doorbell& bell_ = transport::Doorbell::own();
   alignas(64) Queue<Submission> queue_;

@@ -1,17 +1,24 @@
 #include "runtime/waiter.hpp"
 
+#include "runtime/scheduling.hpp"
+
 #include <sched.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace skipring::runtime {
 namespace {
 
 using namespace std::chrono_literals;
 
+// This many waits, none begun long after the one before, are a rapid exchange.
+constexpr int rapid_exchange = 8;
+constexpr Clock::duration rapid_gap = 500us;
 constexpr Clock::duration slow_yield = 400us;
-constexpr Clock::duration shortest_ban = 20ms;
+constexpr Clock::duration shortest_ban = 2ms;
 constexpr Clock::duration longest_ban = 2s;
+constexpr Clock::duration between_moves = 1ms;
 
 }  // namespace
 
@@ -26,36 +33,55 @@ Spinner& Spinner::of_this_thread() {
   return spinner;
 }
 
+void Spinner::take_role(Role role) {
+  role_ = role;
+  set_short_slice(true);
+  if (role == Role::progress) use_precise_timers();
+}
+
+void Spinner::begin_wait(Clock::time_point now) {
+  const bool rapid = now - idle_since_ < rapid_gap;
+  rapid_waits_ = rapid ? std::min(rapid_waits_ + 1, rapid_exchange) : 0;
+  if (std::exchange(rewarded_, false)) rapid_waits_ = rapid_exchange;
+  idle_since_ = now;
+
+  const bool yields = rapid_waits_ == rapid_exchange && now >= banned_until_;
+  set_short_slice(!yields);
+  if (!yields) return;
+  if (role_ == Role::application) return home::claim(now);
+  if (role_ == Role::progress) home::claim_if_vacant(now);
+  if (now >= next_move_ && home::join()) next_move_ = now + between_moves;
+}
+
 bool Spinner::yield(Clock::time_point idle_since, Clock::duration patience) {
+  if (idle_since != idle_since_) begin_wait(idle_since);
+  if (rapid_waits_ < rapid_exchange) return false;
   const Clock::time_point before = Clock::now();
   if (before - idle_since >= patience || before < banned_until_) return false;
   sched_yield();
   const Clock::time_point after = Clock::now();
   if (after - before > slow_yield) {
-    const bool relapse = before - banned_until_ < ban_;
-    ban_ = relapse ? std::min(4 * ban_, longest_ban) : shortest_ban;
+    // One slow yield may be an accident; a thread that computes causes one after the other.
+    const bool relapse = before - banned_until_ < std::max<Clock::duration>(ban_, 10ms);
+    ban_ = relapse ? std::clamp(4 * ban_, shortest_ban, longest_ban) : shortest_ban;
     banned_until_ = after + ban_;
   }
   return true;
 }
 
-void Spinner::reward() { *this = {}; }
+bool Spinner::in_rapid_exchange() const {
+  return rapid_waits_ == rapid_exchange && idle_since_ >= banned_until_;
+}
 
-void prefer_low_latency() {
-  // The kernel's struct sched_attr, which older C libraries do not declare.
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime_ns, deadline_ns, period_ns;
-  } attributes{};
-  // Since Linux 6.12, a thread with a short slice preempts one with a long slice when it wakes.
-  // Older kernels ignore the value, and a refusal only costs latency.
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-      attributes.policy == SCHED_OTHER) {
-    attributes.runtime_ns = 100'000;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
+void Spinner::reward() {
+  rewarded_ = true;
+  banned_until_ = {};
+  ban_ = {};
+}
+
+void Spinner::set_short_slice(bool wanted) {
+  if (role_ != Role::application && std::exchange(short_slice_, wanted) != wanted) {
+    use_short_slice(wanted);
   }
 }
 

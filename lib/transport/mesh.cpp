@@ -9,6 +9,7 @@ namespace {
 constexpr int head_tag = 0;
 constexpr int body_tag = 1;
 constexpr int heads_per_poll = 64;
+constexpr std::size_t untested_sends = 2;
 
 /// MPI may touch the buffer of a request that is never completed, so it must stay for good.
 void keep_for_ever(wire::Slice bytes) {
@@ -91,8 +92,7 @@ void Mesh::ring() {
 
 bool Mesh::poll(Listener& listener) {
   if (closed()) return false;
-  bool moved = test_sends();
-  moved |= match_heads();
+  bool moved = match_heads();
   // The listener may forget a process, so the list is not walked in place.
   for (std::size_t count = receiving_.size(); count > 0; --count) {
     const int process = receiving_.front();
@@ -101,6 +101,8 @@ bool Mesh::poll(Listener& listener) {
     if (source == sources_.end()) continue;
     moved |= test_arrivals(process, source->second, listener);
   }
+  // Frames that have come want an answer first; a few finished sends can wait for a lull.
+  if (!moved || sends_.size() > untested_sends) moved |= test_sends();
   for (const auto& [process, why] : std::exchange(link_errors_, {})) {
     const bool is_news = !forgotten_.contains(process);
     forget(process);
