@@ -160,7 +160,7 @@ std::size_t TraceFile::end_of_events() const {
   const auto size = static_cast<std::size_t>(status_of(file_.get()).st_size);
   const std::size_t offset = size - std::min(size, longest_trace_line_bytes + trailer.size());
   std::string tail = read_at(file_.get(), offset, size - offset);
-  if (tail.ends_with("\n" + std::string(trailer))) tail.pop_back();
+  if (tail.ends_with(std::string("\n").append(trailer))) tail.pop_back();
   const std::size_t newline = tail.rfind('\n');
   if (newline == std::string::npos) throw std::runtime_error("something else has written to it");
   return offset + newline + 1;
