@@ -40,8 +40,7 @@ void allreduce(skipring_collectives* handle, void* data, std::size_t count,
   const std::size_t size = bytes_of(data, count * reduction.value_bytes).size();
   Task task;
   if (prepare != nullptr) task = [=] { call_back(prepare, context); };
-  collectives_of(handle).allreduce_bytes({static_cast<std::byte*>(data), size}, reduction,
-                                         std::move(task));
+  collectives_of(handle).allreduce_bytes({static_cast<std::byte*>(data), size}, reduction, task);
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ double value_from_left(double own, int rank, int size) {
 void write_checkpoint(const std::filesystem::path& folder, int step, int rank, double heat) {
   const auto path = folder / ("step-" + std::to_string(step) + ".rank-" + std::to_string(rank));
   std::ofstream file(path);
-  file << "version 1\nstep " << step << "\nheat " << std::setprecision(17) << heat << std::endl;
+  file << "version 1\nstep " << step << "\nheat " << std::setprecision(17) << heat << '\n';
+  file.close();
   if (!file) throw std::runtime_error("cannot write " + path.string());
   std::cout << "wrote " + path.string() + "\n";
 }
