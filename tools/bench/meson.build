@@ -5,6 +5,7 @@ bench_cases = files(
   'cases/latency.cpp',
   'cases/proposals.cpp',
   'cases/scaling.cpp',
+  'cases/steps.cpp',
   'cases/token.cpp',
 )
 bench_deps = [skipring_dep]
