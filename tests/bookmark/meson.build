@@ -1,6 +1,7 @@
 bookmark_test = executable(
   'bookmark-test',
   'c_interface_test.cpp',
+  'counting_test.cpp',
   'drain_test.cpp',
   'random_test.cpp',
   'semantics_test.cpp',
