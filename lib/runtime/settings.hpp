@@ -17,7 +17,7 @@ enum class LogLevel { trace, debug, info, warn, error, off };
 struct Settings {
   Route route = Route::automatic;
   std::size_t max_message_bytes = std::size_t{4} << 30;
-  std::size_t window_bytes = 4 << 20;
+  std::size_t window_bytes = 2 << 20;
   std::size_t frame_bytes = 64 << 10;
   std::size_t chunk_bytes = 1 << 20;
   int pipeline_chunks = 8;
