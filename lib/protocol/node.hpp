@@ -63,6 +63,8 @@ class Node {
     views_.agreement().spawned(std::move(nodes), failure);
   }
 
+  /// The current roster; a spawned process has none at first.
+  const std::shared_ptr<const Layout>& layout() const { return context_.links.shared_layout(); }
   /// Whether Host::finished() or Host::failed() has been called.
   bool ended() const { return ended_; }
   std::size_t open_proposals() const { return member_.voting.docket().size(); }

@@ -26,7 +26,8 @@ void Core::start() {
   for (const std::string& warning : settings_.warnings) log_.write(LogLevel::warn, warning);
   runtime::register_service(*this);
   try {
-    if (runtime::manages_processes(options_)) runtime::manage_processes(*this);
+    if (runtime::manages_processes(options_) || !engine_->started_as_member())
+      runtime::manage_processes(*this);
     const std::string warning = runtime::start_driving(*engine_, settings_);
     if (!warning.empty()) log_.write(LogLevel::warn, warning);
   } catch (...) {
@@ -45,8 +46,7 @@ void Core::await_membership() {
   status_.throw_if_failed();
   log_.write(LogLevel::debug, "this spare was never needed, and exits");
   log_.flush();
-  runtime::environment_ends(true, false);
-  std::exit(EXIT_SUCCESS);
+  runtime::exit_unneeded();
 }
 
 void Core::begin_shutdown() {
@@ -69,7 +69,7 @@ void Core::finish_shutdown() {
   runtime::stop_driving(*engine_);
   pool_.stop();
   if (trace_) trace_->close();
-  engine_->release_mesh();
+  engine_->release_network();
   runtime::unregister_service(*this);
   log_.write(LogLevel::debug, "the service has shut down");
   log_.flush();

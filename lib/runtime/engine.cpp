@@ -28,11 +28,12 @@ Engine::Engine(detail::Core& core, Setup setup)
     : core_(core),
       counters_(core.counters()),
       process_(setup.process),
-      mesh_(std::move(setup.mesh)),
+      network_(std::move(setup.network)),
+      spawner_(setup.config, setup.identity.service, core.options().spawn),
       node_(setup.config, *this, setup.process),
-      started_as_member_(setup.layout->rank_of(process_) >= 0) {
-  const std::vector<int>& nodes = mesh_->nodes();
-  home::note_processes_on_node(static_cast<int>(std::ranges::count(nodes, nodes[process_])));
+      started_as_member_(setup.layout && setup.layout->rank_of(process_) >= 0) {
+  home::note_processes_on_node(network_->processes_on_this_node());
+  if (!setup.layout) return;
   // The first callback may start as soon as the node does, so that waits for the first turn.
   core_.membership().enter(protocol::first_view(setup.layout, process_));
   core_.tell([layout = setup.layout](Engine& engine, Generation) { engine.node_.start(layout); });
@@ -53,7 +54,7 @@ void Engine::guarded(Step step) noexcept {
 
 void Engine::abort(Errc code, const std::string& cause) {
   if (winding_down_) {
-    mesh_->abandon(Clock::now());
+    network_->abandon(Clock::now());
   } else {
     node_.abort(code, "the service was aborted by rank " +
                           std::to_string(core_.membership().rank()) + ": " + cause);
@@ -61,7 +62,7 @@ void Engine::abort(Errc code, const std::string& cause) {
 }
 
 Turn Engine::turn(Clock::time_point now) noexcept {
-  if (done_ && mesh_->closed()) return {};
+  if (done_ && network_->closed()) return {};
   Turn turn;
   Submissions& submissions = core_.submissions();
   const std::uint64_t sent_before = counters_.messages_sent.get();
@@ -72,7 +73,14 @@ Turn Engine::turn(Clock::time_point now) noexcept {
     if (const auto failure = core_.status().failure()) {
       node_.abort(failure->error().code(), failure->error().what());
     }
-    turn.moved |= mesh_->poll(*this);
+    if (spawner_.has_result()) {
+      take_growth();
+      turn.moved = true;
+    }
+    turn.moved |= network_->poll(*this);
+    if (!layout_ && network_->has_been_left()) {
+      node_.abort(Errc::aborted, "the job that spawned this process has failed meanwhile");
+    }
     if (turn.moved || now.time_since_epoch() >= node_.next_deadline()) {
       node_.advance(now.time_since_epoch());
       counters_.proposals_open.set(node_.open_proposals());
@@ -81,13 +89,13 @@ Turn Engine::turn(Clock::time_point now) noexcept {
   });
   if (node_.ended()) guarded([&] { wind_down(now); });
 
-  mesh_->ring();
+  network_->ring();
   turn.handed_over = to_notify_ != 0;
   if (to_notify_ != 0) core_.signal().notify(std::exchange(to_notify_, 0));
   // A thread between its ticket and its submission rings too early, so it must be waited for.
   was_pending_ = submissions.pending() && !submissions.broken();
-  was_expecting_ = mesh_->expects_frames();
-  turn.need = was_pending_ || was_expecting_ ? transport::Need::attention : mesh_->need();
+  was_expecting_ = network_->expects_frames();
+  turn.need = was_pending_ || was_expecting_ ? transport::Need::attention : network_->need();
   turn.deadline = Clock::time_point(node_.next_deadline());
   return turn;
 }
@@ -96,8 +104,8 @@ bool Engine::has_news() const noexcept {
   if (done_) return false;
   const Submissions& submissions = core_.submissions();
   return (was_pending_ ? submissions.has_arrivals() : submissions.pending()) ||
-         (!was_expecting_ && mesh_->expects_frames()) ||
-         (core_.status().failed() && !node_.ended());
+         (!was_expecting_ && network_->expects_frames()) ||
+         (core_.status().failed() && !node_.ended()) || spawner_.has_result();
 }
 
 void Engine::take(Submission& submission) {
@@ -147,45 +155,57 @@ detail::FutureState::Result Engine::final_error() const {
   return Error(Errc::closed, "the service has ended on this rank before the result came");
 }
 
+void Engine::take_growth() {
+  Spawner::Result result = spawner_.take_result();
+  if (winding_down_) return;
+  if (result.segment.mesh) network_->add(std::move(result.segment));
+  if (!node_.ended()) node_.spawned(std::move(result.new_nodes), result.failure);
+}
+
 void Engine::wind_down(Clock::time_point now) {
+  if (spawner_.busy()) {
+    spawner_.cancel();
+    if (!core_.options().survive_failures) return;  // the new processes must see their links close
+  }
   if (!std::exchange(winding_down_, true)) {
     core_.status().advance(Phase::ended);
     for (const Owed& owed : promises_.take_all()) resolve(owed, final_error());
     to_notify_ = topic::all;
     if (core_.options().survive_failures) {
-      mesh_->abandon(now + parting_time);
+      network_->abandon(now + parting_time);
     } else {
-      mesh_->close();
+      network_->close();
     }
   }
-  // The mesh of a rank that has left closes only with all the others, at the end of the job.
+  // The network of a rank that has left closes only with all the others, at the end of the job.
   const bool lingers = has_left_ && !core_.options().survive_failures;
   const Submissions& submissions = core_.submissions();
-  if (!done_ && (mesh_->closed() || lingers) && (!submissions.pending() || submissions.broken())) {
+  if (!done_ && (network_->closed() || lingers) &&
+      (!submissions.pending() || submissions.broken())) {
     done_ = true;
     to_notify_ |= topic::status;
   }
 }
 
-void Engine::release_mesh() {
-  const std::lock_guard lock(mesh_in_use_);
-  if (!mesh_->closed()) linger(std::move(mesh_));
-  mesh_.reset();
+void Engine::release_network() {
+  const std::lock_guard lock(network_in_use_);
+  if (!network_->closed()) linger(std::move(network_));
+  network_.reset();
 }
 
 MPI_Comm Engine::make_comm(const std::vector<int>& processes, std::uint64_t epoch) {
-  constexpr int tags = 30000;  // every MPI has at least 32767
-  const std::lock_guard lock(mesh_in_use_);
-  if (!mesh_) core_.status().refuse();
-  const int tag = transport::Mesh::first_free_tag + static_cast<int>(epoch % tags);
-  return mesh_->communicator().subset(processes, tag);
+  const std::lock_guard lock(network_in_use_);
+  if (!network_) core_.status().refuse();
+  const transport::Segment segment = network_->segment_of(processes);
+  return segment.mesh->communicator().subset(segment.ranks_of(processes),
+                                             transport::Mesh::view_tag(epoch));
 }
 
 void Engine::on_frame(int process, wire::Frame frame) {
   const std::size_t bytes = frame.head.size() + frame.body.size();
   counters_.frames_received.add();
   counters_.wire_bytes_received.add(bytes);
-  if (mesh_->nodes()[process] != mesh_->nodes()[process_]) {
+  if (!network_->is_on_this_node(process)) {
     counters_.wire_bytes_from_other_nodes.add(bytes);
   }
   guarded([&] {

@@ -2,6 +2,7 @@
 
 #include "protocol/node.hpp"
 #include "runtime/core.hpp"
+#include "runtime/growth.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/promises.hpp"
 
@@ -24,7 +25,7 @@ class Engine final : public Driven, protocol::Host, transport::Mesh::Listener {
   bool is_done() const { return done_; }
   MPI_Comm make_comm(const std::vector<int>& processes, std::uint64_t epoch);
   /// Once the progress thread has let go.
-  void release_mesh();
+  void release_network();
 
   // For commands.
   protocol::Node& node() { return node_; }
@@ -75,6 +76,7 @@ class Engine final : public Driven, protocol::Host, transport::Mesh::Listener {
   void abort(Errc code, const std::string& cause);
   void take(Submission& submission);
   void refuse(Submission& submission);
+  void take_growth();
   void wind_down(Clock::time_point now);
   void close_for_resize(int next_size);
   void post(Task task, bool serial);
@@ -91,8 +93,9 @@ class Engine final : public Driven, protocol::Host, transport::Mesh::Listener {
   detail::Core& core_;
   Counters& counters_;
   const int process_;
-  std::mutex mesh_in_use_;  // keeps make_comm() and release_mesh() apart
-  std::unique_ptr<transport::Mesh> mesh_;
+  std::mutex network_in_use_;  // keeps make_comm() and release_network() apart
+  std::unique_ptr<transport::Network> network_;
+  Spawner spawner_;
   protocol::Node node_;
   std::shared_ptr<const protocol::Layout> layout_;
 

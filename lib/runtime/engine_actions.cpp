@@ -44,7 +44,7 @@ void Engine::transmit(int process, wire::Frame frame) {
   counters_.frames_sent.add();
   counters_.wire_bytes_sent.add(frame.head.size() + frame.body.size());
   if (Trace* trace = core_.trace()) trace->sent(process, frame);
-  mesh_->send(process, std::move(frame));
+  network_->send(process, std::move(frame));
 }
 
 void Engine::deliver(const protocol::Delivery& delivery) {
@@ -171,7 +171,7 @@ void Engine::enter_view(const protocol::ViewChange& change) {
   // Ranks that a resize removes are alive, and may still need an answer.
   if (layout_ && !change.resized) {
     for (const int process : layout_->processes()) {
-      if (change.layout->index_of(process) < 0) mesh_->forget(process);
+      if (change.layout->index_of(process) < 0) network_->forget(process);
     }
   }
   layout_ = change.layout;
@@ -238,8 +238,9 @@ void Engine::resize_ended(std::uint64_t token, const std::optional<Error>& error
   }
 }
 
-void Engine::spawn(int) {
-  core_.tell([](Engine& engine, Generation) { engine.node_.spawned({}, "this MPI cannot spawn"); });
+void Engine::spawn(int count) {
+  core_.log().write(LogLevel::info, "spawning " + std::to_string(count) + " processes");
+  spawner_.start(*network_, *node_.layout(), count);
 }
 
 }  // namespace skipring::runtime

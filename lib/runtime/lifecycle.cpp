@@ -3,6 +3,7 @@
 #include "runtime/core.hpp"
 #include "runtime/progress.hpp"
 #include "transport/launcher.hpp"
+#include "transport/spawn.hpp"
 
 #include <pthread.h>
 
@@ -11,10 +12,10 @@
 namespace skipring::runtime {
 namespace {
 
-/// Drives a mesh that is closing.
+/// Drives a network that is closing.
 class Lingerer final : Driven, transport::Mesh::Listener {
  public:
-  explicit Lingerer(std::unique_ptr<transport::Mesh> mesh) : mesh_(std::move(mesh)) {
+  explicit Lingerer(std::unique_ptr<transport::Network> network) : network_(std::move(network)) {
     start_driving(*this, Settings{});
   }
   Lingerer(const Lingerer&) = delete;
@@ -28,19 +29,19 @@ class Lingerer final : Driven, transport::Mesh::Listener {
   Turn turn(Clock::time_point now) noexcept override {
     Turn turn;
     try {
-      turn.moved = mesh_->poll(*this);
+      turn.moved = network_->poll(*this);
     } catch (const std::exception&) {
-      mesh_->abandon(now);
+      network_->abandon(now);
     }
-    turn.need = mesh_->need();
-    if (mesh_->closed() && !closed_.exchange(true)) closed_.notify_all();
+    turn.need = network_->need();
+    if (network_->closed() && !closed_.exchange(true)) closed_.notify_all();
     return turn;
   }
   bool has_news() const noexcept override { return false; }
   void on_frame(int, wire::Frame) override {}
   void on_link_error(int, const std::string&) override {}
 
-  std::unique_ptr<transport::Mesh> mesh_;
+  std::unique_ptr<transport::Network> network_;
   std::atomic<bool> closed_ = false;
 };
 
@@ -137,12 +138,19 @@ void note_excluded() {
   transport::tell_launcher(transport::Standing::excluded);
 }
 
-void linger(std::unique_ptr<transport::Mesh> mesh) {
+void linger(std::unique_ptr<transport::Network> network) {
   std::list<Lingerer> one;
-  one.emplace_back(std::move(mesh));
+  one.emplace_back(std::move(network));
   const std::lock_guard lock(process().mutex);
   process().lingerers.splice(process().lingerers.end(), one);
 }
+
+void exit_unneeded() {
+  environment_ends(true, false);
+  std::exit(EXIT_SUCCESS);
+}
+
+bool has_environment() { return process().has_environment; }
 
 void environment_began(bool started_mpi) {
   Process& self = process();  // from here on, a fork is noticed
@@ -152,6 +160,9 @@ void environment_began(bool started_mpi) {
 void environment_ends(bool started_mpi, bool unwinding) noexcept {
   if (in_forked_child() || !transport::mpi_is_running()) return;
   if (unwinding && !process().excluded) abort_because("an exception unwound the Environment");
+  if (transport::awaits_joining()) {
+    transport::join([](const wire::Slice&) { return "it ended without constructing a Service"; });
+  }
   if (started_mpi) shut_down_what_is_left();
   if (Failure::any_unseen() && !process().excluded) {
     abort_because("a service failed, and this rank never saw that as an exception");

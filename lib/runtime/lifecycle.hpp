@@ -4,7 +4,7 @@
 
 #include <skipring/service.hpp>
 
-#include "transport/mesh.hpp"
+#include "transport/network.hpp"
 
 namespace skipring::runtime {
 
@@ -22,9 +22,13 @@ void begin_surviving();
 /// The job goes on without this process, or has lost its majority: there is nothing to abort.
 void note_excluded();
 
-/// Keeps the mesh of a rank that has left open until the others close theirs.
-void linger(std::unique_ptr<transport::Mesh> mesh);
+/// Keeps the network of a rank that has left open until the others close theirs.
+void linger(std::unique_ptr<transport::Network> network);
 
+/// Ends a process that never became a member, with status 0.
+[[noreturn]] void exit_unneeded();
+
+bool has_environment();
 void environment_began(bool started_mpi);
 /// Shuts down what is left and ends MPI, or aborts the job.
 void environment_ends(bool started_mpi, bool unwinding) noexcept;

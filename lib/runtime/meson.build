@@ -8,6 +8,7 @@ service_sources += files(
   'engine_actions.cpp',
   'environment.cpp',
   'future.cpp',
+  'growth.cpp',
   'inbox.cpp',
   'lifecycle.cpp',
   'log.cpp',

@@ -2,8 +2,13 @@
 
 #include <skipring/error.hpp>
 
+#include "runtime/growth.hpp"
 #include "runtime/lifecycle.hpp"
+#include "topology/spawn_plan.hpp"
 #include "transport/launcher.hpp"
+#include "transport/spawn.hpp"
+
+#include <numeric>
 
 namespace skipring::runtime {
 namespace {
@@ -32,6 +37,7 @@ struct Card {
   std::uint32_t has_terms = 0;
   std::uint32_t refuses = 0;
   std::uint64_t service_id = 0;  ///< the first process's counts
+  std::uint64_t can_spawn = 0;
 };
 
 std::uint64_t new_service_id() {
@@ -85,6 +91,7 @@ protocol::Config config_of(const Options& options, const Settings& settings,
       .route = settings.route,
       .crossovers = settings.crossovers,
       .survive_failures = options.survive_failures,
+      .can_spawn = std::ranges::all_of(cards, &Card::can_spawn),
       .window_bytes = std::clamp<std::size_t>(limit / cards.size(), 1, settings.window_bytes),
       .frame_bytes = settings.frame_bytes,
       .chunk_bytes = settings.chunk_bytes,
@@ -96,10 +103,33 @@ protocol::Config config_of(const Options& options, const Settings& settings,
   };
 }
 
+// Bad options here fail the resize, not the job.
+Setup set_up_spawned(const Options& options) {
+  Setup setup;
+  std::optional<std::string> refusal;
+  try {
+    setup.settings = resolve_settings(options);
+    topology::parse_hosts(options.spawn);
+    check_may_manage_processes(nullptr);
+  } catch (const Error& error) {
+    refusal = error.what();
+  }
+  setup.config =
+      config_of(options, setup.settings, {{.inbox_limit_bytes = options.inbox_limit_bytes}});
+  auto admission = join_job(setup.config, refusal);
+  if (!admission) exit_unneeded();
+  setup.process = admission->process;
+  setup.identity = {admission->service_id, setup.process};
+  setup.network = std::make_unique<transport::Network>(setup.process);
+  setup.network->add(std::move(admission->segment));
+  return setup;
+}
+
 }  // namespace
 
 Setup set_up(MPI_Comm comm, const Options& options) {
   transport::require_threaded_mpi();
+  if (transport::awaits_joining()) return set_up_spawned(options);
   transport::Communicator own = transport::Communicator::duplicate(comm);
 
   Setup setup;
@@ -109,6 +139,7 @@ Setup set_up(MPI_Comm comm, const Options& options) {
   try {
     setup.settings = resolve_settings(options);
     has_terms = true;
+    topology::parse_hosts(options.spawn);
     check_membership(options, own.size());
   } catch (const Error&) {
     refusal = std::current_exception();  // the others must hear of it first, or they would wait
@@ -118,6 +149,7 @@ Setup set_up(MPI_Comm comm, const Options& options) {
             .has_terms = has_terms ? 1U : 0U,
             .refuses = refusal ? 1U : 0U};
   card.service_id = new_service_id();
+  card.can_spawn = has_environment() && transport::can_spawn() ? 1 : 0;
   std::ranges::transform(terms, card.terms.begin(), &Term::value);
   const std::vector<Card> cards = own.allgather(card);
   check_agreement(cards, terms);
@@ -128,10 +160,14 @@ Setup set_up(MPI_Comm comm, const Options& options) {
   const int node = own.find_node(comm);
   // Before the last collective step, so that no rank goes on while a death would end the job.
   if (options.survive_failures) begin_surviving();
-  setup.mesh = std::make_unique<transport::Mesh>(std::move(own), node);
+  const auto mesh = std::make_shared<transport::Mesh>(std::move(own), node);
+  std::vector<int> processes(cards.size());
+  std::iota(processes.begin(), processes.end(), 0);
+  setup.network = std::make_unique<transport::Network>(setup.process);
+  setup.network->add({mesh, std::move(processes)});
   setup.config = config_of(options, setup.settings, cards);
   setup.layout = std::make_shared<const protocol::Layout>(
-      protocol::Roster::first(setup.mesh->nodes(), options.spares), setup.config);
+      protocol::Roster::first(mesh->nodes(), options.spares), setup.config);
   return setup;
 }
 

@@ -4,7 +4,7 @@
 #include "protocol/roster.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/trace.hpp"
-#include "transport/mesh.hpp"
+#include "transport/network.hpp"
 
 namespace skipring::runtime {
 
@@ -13,8 +13,8 @@ struct Setup {
   protocol::Config config;
   int process = 0;
   TraceIdentity identity;
-  std::shared_ptr<const protocol::Layout> layout;
-  std::unique_ptr<transport::Mesh> mesh;
+  std::shared_ptr<const protocol::Layout> layout;  ///< null in a spawned process
+  std::unique_ptr<transport::Network> network;
 };
 
 /// Whether the service may outlive members, or have processes that are none.
@@ -23,6 +23,7 @@ inline bool manages_processes(const Options& options) {
 }
 
 /// If the options are bad on any rank, or differ where they must agree, it throws on every rank.
+/// In a process that a resize has spawned, it joins that job instead of `comm`, or exits.
 Setup set_up(MPI_Comm comm, const Options& options);
 
 }  // namespace skipring::runtime

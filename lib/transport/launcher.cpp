@@ -70,6 +70,8 @@ void tell_launcher(Standing standing) {
   switch (standing) {
     case Standing::survive:
       return write_line(launcher_descriptor(), "survive");
+    case Standing::fragile:
+      return write_line(launcher_descriptor(), "fragile");
     case Standing::excluded:
       return write_line(launcher_descriptor(), "excluded");
     case Standing::left:

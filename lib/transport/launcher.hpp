@@ -8,6 +8,7 @@ bool launched_to_survive();
 
 enum class Standing {
   survive,   ///< from now on the job outlives this process, which must not call MPI_Finalize
+  fragile,   ///< until the next `survive`, this process's death ends the job
   excluded,  ///< the others go on without this process
   left,      ///< a resize has removed this process
   finished,  ///< the service has shut down in agreement with the others

@@ -58,6 +58,7 @@ Mesh::~Mesh() {
 
 void Mesh::send(int process, wire::Frame frame) {
   if (phase_ != Phase::open || forgotten_.contains(process)) return;
+  if (pairs_ && !pairs_->unsaid.contains(process)) return;
   written_[process] = true;
   post_send(process, std::move(frame.head), head_tag, false);
   if (!frame.body.empty()) post_send(process, std::move(frame.body), body_tag, false);
@@ -194,6 +195,7 @@ bool Mesh::test_arrivals(int process, Source& source, Listener& listener) {
     wire::Frame frame = std::move(source.arrivals.front().frame);
     source.arrivals.pop_front();
     moved = true;
+    if (pairs_ && frame.head.empty()) hear_goodbye(process);
     if (phase_ == Phase::open && !frame.head.empty()) listener.on_frame(process, std::move(frame));
     if (forgotten_.contains(process)) return true;
   }
@@ -236,6 +238,7 @@ Need Mesh::need() const {
 
 void Mesh::forget(int process) {
   forgotten_.insert(process);
+  if (pairs_) pairs_->unheard.erase(process);
   for (std::size_t i = 0; i < sends_.size(); ++i) {
     if (sent_[i].first != process) continue;
     keep_for_ever(std::move(sent_[i].second));
@@ -255,11 +258,31 @@ void Mesh::forget(int process) {
 void Mesh::close() {
   phase_ = Phase::saying_goodbye;
   for (int process = 0; process < comm_.size(); ++process) {
-    if (!written_[process] || forgotten_.contains(process)) continue;
+    if (pairs_) say_goodbye(process);
+    if (pairs_ || !written_[process] || forgotten_.contains(process)) continue;
     post_send(process, {}, head_tag, true);
     announce(process);
   }
   ring();
+}
+
+void Mesh::close_in_pairs_with(const std::vector<int>& partners) {
+  const std::set<int> all(partners.begin(), partners.end());
+  pairs_ = {all, all};
+  // The MPI_Finalize of one that has left may need this process's MPI to run, unannounced.
+  all_announce_ = false;
+}
+
+void Mesh::say_goodbye(int process) {
+  if (pairs_->unsaid.erase(process) == 0 || forgotten_.contains(process)) return;
+  announce(process);  // first, because the reader may give its counter up once it has the goodbye
+  post_send(process, {}, head_tag, false);
+}
+
+void Mesh::hear_goodbye(int process) {
+  pairs_->unheard.erase(process);
+  pairs_->any_heard = true;
+  say_goodbye(process);
 }
 
 void Mesh::abandon(Clock::time_point deadline) {
@@ -273,7 +296,11 @@ bool Mesh::advance_closing() {
   if (phase_ == Phase::abandoning && (sends_.empty() || Clock::now() >= deadline_)) {
     phase_ = Phase::closed;
   }
-  if (phase_ == Phase::saying_goodbye && sends_.empty()) {
+  if (phase_ == Phase::saying_goodbye && is_deserted()) {
+    orderly_ = true;
+    phase_ = Phase::closed;
+  }
+  if (phase_ == Phase::saying_goodbye && !pairs_ && sends_.empty()) {
     check(MPI_Ibarrier(comm_.get(), &barrier_), "MPI_Ibarrier");
     phase_ = Phase::in_barrier;
   }

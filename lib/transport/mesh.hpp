@@ -36,9 +36,10 @@ class Mesh {
   Mesh& operator=(const Mesh&) = delete;
   ~Mesh();
 
-  /// Any thread may use it, with tags from `first_free_tag`.
+  /// Any thread may use it, with the tags below. Every MPI has at least 32767.
   const Communicator& communicator() const { return comm_; }
-  static constexpr int first_free_tag = 2;
+  static int view_tag(std::uint64_t epoch) { return 2 + static_cast<int>(epoch % 16000); }
+  static int spawn_tag(std::uint64_t epoch) { return 16000 + view_tag(epoch); }
   const std::vector<int>& nodes() const { return nodes_; }
 
   void send(int process, wire::Frame frame);
@@ -59,6 +60,12 @@ class Mesh {
   void abandon(Clock::time_point deadline);
   bool closed() const { return phase_ == Phase::closed; }
 
+  /// Limits the mesh to these links, and makes close() a goodbye on each, which the other end
+  /// answers at once. So a process can close and exit while the others go on.
+  void close_in_pairs_with(const std::vector<int>& partners);
+  bool has_been_left() const { return pairs_ && pairs_->any_heard; }
+  bool is_deserted() const { return pairs_ && pairs_->unheard.empty() && sends_.empty(); }
+
  private:
   enum class Phase { open, saying_goodbye, in_barrier, abandoning, closed };
 
@@ -77,6 +84,14 @@ class Mesh {
     int counter = -1;
   };
 
+  struct Goodbyes {
+    std::set<int> unsaid;
+    std::set<int> unheard;
+    bool any_heard = false;
+  };
+
+  void say_goodbye(int process);
+  void hear_goodbye(int process);
   void post_send(int process, wire::Slice bytes, int tag, bool synchronous);
   void announce(int process);
   bool test_sends();
@@ -108,6 +123,7 @@ class Mesh {
   std::vector<LinkError> link_errors_;
 
   Phase phase_ = Phase::open;
+  std::optional<Goodbyes> pairs_;
   bool orderly_ = false;
   MPI_Request barrier_ = MPI_REQUEST_NULL;
   Clock::time_point deadline_;

@@ -3,4 +3,8 @@ service_sources += files(
   'launcher.cpp',
   'mesh.cpp',
   'mpi.cpp',
+  'network.cpp',
+  'spawn.cpp',
+  'spawn_command.cpp',
+  'spawn_link.cpp',
 )

@@ -102,7 +102,8 @@ Verdict Job::verdict(std::optional<int> mpiexec_status) const {
   int lost = 0;
   for (const auto& [id, process] : processes_) {
     if (process.standing != Standing::finished && process.standing != Standing::left) {
-      ++lost;
+      // A spawned process that was not let in has simply exited.
+      if (process.standing != Standing::plain || process.status != 0) ++lost;
     } else if (process.status != 0) {
       // Nobody can take over what a process does after its service, such as writing results.
       return {process.status.value_or(1),

@@ -110,11 +110,12 @@ class Parent {
       std::string word;
       int value = 0;
       line >> word >> value;
-      survives_ |= word == "survive";
-      if (word == "survive" || word == "excluded" || word == "left" || word == "finished" ||
-          word == "rank") {
-        report(word, value);
+      if (word == "fragile") survives_ = false;
+      if (word == "survive" || word == "excluded" || word == "left" || word == "finished") {
+        survives_ = true;
+        report(word, 0);
       }
+      if (word == "rank") report(word, value);
     }
   }
 

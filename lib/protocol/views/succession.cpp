@@ -88,7 +88,8 @@ ResizePlan plan_resize(const Layout& layout, const View& view, int size, bool ca
     plan.refusal = Error(Errc::unsupported,
                          call + " needs " + std::to_string(size - layout.size()) +
                              " more processes, but " + std::to_string(spares) +
-                             " spares are left and this MPI cannot spawn: raise Options::spares");
+                             " spares are left and this MPI cannot spawn: raise Options::spares, "
+                             "or use Open MPI, or MPICH 5 with MPIR_CVAR_CH4_NETMOD=ofi");
     return plan;
   }
 
