@@ -110,7 +110,8 @@ void Spawner::start(const transport::Network& network, const protocol::Layout& l
   const protocol::Roster& roster = layout.roster();
   auto work = std::make_shared<Work>();
   work->present = network.segment_of(layout.processes());
-  work->welcome = {.config = config_, .service_id = service_id_,
+  work->welcome = {.config = config_,
+                   .service_id = service_id_,
                    .processes = layout.processes(),
                    .first_new = static_cast<int>(roster.node_of.size())};
   for (const int process : layout.processes()) {

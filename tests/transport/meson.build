@@ -18,3 +18,67 @@ if mpiexec_is_hydra
     'suites': ['slow'],
   }
 endif
+
+resizing = {
+  'exe': executable('resize-jobs', 'resize_jobs.cpp', dependencies: [scenario_dep, internals_dep]),
+  'suites': ['spawn'],
+  'ranks': [1],
+  'timeout': 25,
+}
+if mpi_flavour == 'openmpi'
+  # Spawned processes talk over TCP, and the loopback interface may be the only one.
+  resizing += {'env': {'OMPI_MCA_btl_tcp_if_include': 'lo'}}
+elif mpi_version.version_compare('>=5')
+  resizing += {'env': {'MPIR_CVAR_CH4_NETMOD': 'ofi', 'FI_PROVIDER': 'tcp'}}
+endif
+
+job_tests += [
+  resizing + {
+    'name': 'a busy table goes 2, 7, 3, 8 ranks from spares',
+    'args': ['table_from_spares'],
+    'ranks': [12],
+    'output': ['^rows 12, departed 4$'],
+  },
+  resizing + {
+    'name': 'a busy table goes 2, 7, 3, 8 ranks by spawning',
+    'args': ['table_by_spawning'],
+    'ranks': [2],
+    'output': ['^rows 12, departed 4$'],
+  },
+  resizing + {
+    'name': 'a spare and uneven groups, started in turn, come and go',
+    'args': ['table_in_uneven_groups'],
+    'ranks': [2],
+    'output': ['^rows 7, departed 4$'],
+  },
+  resizing + {
+    'name': 'a growth that cannot be had changes nothing',
+    'args': ['too_few_spares'],
+    'ranks': [3],
+  },
+  resizing + {'name': 'one newcomer calls a growth off', 'args': ['refused_by_newcomer']},
+  resizing + {'name': 'a newcomer that fails ends all', 'args': ['failure_of_a_newcomer']},
+  resizing + {
+    'name': 'groups get their command, hosts and ranks',
+    'args': ['command_and_hosts'],
+    'nodes': 'a:1',
+  },
+]
+
+if mpiexec_is_hydra
+  resizing += {'launcher': skipring_launch, 'depends': [skipring_launch]}
+  job_tests += [
+    resizing + {
+      'name': 'a slow spawn is no death, and a later one fills a gap',
+      'args': ['growth_after_a_death'],
+      'ranks': [2],
+      'output': ['lost 1 of 4'],
+    },
+    resizing + {
+      'name': 'a death inside a spawn ends the job',
+      'args': ['death_while_spawning'],
+      'status': 'nonzero',
+      'output': ['a spawned process .* killed by signal 9'],
+    },
+  ]
+endif
