@@ -23,7 +23,6 @@ resizing = {
   'exe': executable('resize-jobs', 'resize_jobs.cpp', dependencies: [scenario_dep, internals_dep]),
   'suites': ['spawn'],
   'ranks': [1],
-  'timeout': 25,
 }
 if mpi_flavour == 'openmpi'
   # Spawned processes talk over TCP, and the loopback interface may be the only one.
@@ -56,6 +55,13 @@ job_tests += [
     'args': ['too_few_spares'],
     'ranks': [3],
   },
+  resizing + {
+    'name': 'the replicated-table example',
+    'exe': replicated_table,
+    'args': ['--spares', '10'],
+    'ranks': [12],
+    'output': ['^3 ranks from write', '^8 of 8 ranks hold the same table'],
+  },
   resizing + {'name': 'one newcomer calls a growth off', 'args': ['refused_by_newcomer']},
   resizing + {'name': 'a newcomer that fails ends all', 'args': ['failure_of_a_newcomer']},
   resizing + {
@@ -70,7 +76,7 @@ if mpiexec_is_hydra
   job_tests += [
     resizing + {
       'name': 'a slow spawn is no death, and a later one fills a gap',
-      'args': ['growth_after_a_death'],
+      'args': ['growth_after_a_loss'],
       'ranks': [2],
       'output': ['lost 1 of 4'],
     },

@@ -238,8 +238,9 @@ SCENARIO(command_and_hosts) {
   EXPECT(service.stats().wire_bytes_from_other_nodes > 0);
 }
 
-// The first spawn takes longer than the failure timeout. The second fills the gap of a death.
-SCENARIO(growth_after_a_death) {
+// The first spawn takes longer than the failure timeout. The second fills the gap of a lost rank.
+// That rank is stopped, not killed: MPICH 5 crashes in a send to a process that has died.
+SCENARIO(growth_after_a_loss) {
   const Job job;
   Options options{.survive_failures = true};
   options.tuning.failure_timeout = std::chrono::seconds(2);
@@ -251,7 +252,7 @@ SCENARIO(growth_after_a_death) {
   if (service.view().epoch == 1) {
     EXPECT(service.view().members == std::vector{0, 1, 2});
     service.quiesce().get();
-    if (service.rank() == 0) std::raise(SIGKILL);
+    if (service.rank() == 0) std::raise(SIGSTOP);
     await_epoch(service, 2);
     if (service.rank() == 2) service.resize(3).get();
   }

@@ -4,11 +4,12 @@ bench_cases = files(
   'cases/flood.cpp',
   'cases/latency.cpp',
   'cases/proposals.cpp',
+  'cases/resize.cpp',
   'cases/scaling.cpp',
   'cases/steps.cpp',
   'cases/token.cpp',
 )
-bench_deps = [skipring_dep]
+bench_deps = [skipring_dep, logic_dep]
 
 # What is not timed is built without optimisation, which halves the time to compile it.
 bench_text_lib = static_library(

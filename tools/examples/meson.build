@@ -14,3 +14,4 @@ if hdf5_dep.found()
     dependencies: [skipring_dep, hdf5_dep],
   )
 endif
+replicated_table = executable('replicated-table', 'replicated_table.cpp', dependencies: skipring_dep)
