@@ -19,6 +19,7 @@ std::span<const int> Audit::members_seen_by(int process) {
 }
 
 void Audit::work_ended(int process, const Work& work, const char* what) {
+  if (of(process).has_left) return;  // the members no longer wait for it
   if (work.quiesces < quiesces_.count) {
     object(process, quiesces_.witness, "E1: ", what, " outlasted quiesce ", quiesces_.count);
   }

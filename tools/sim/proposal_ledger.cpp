@@ -247,7 +247,7 @@ void ProposalLedger::poll_ended(int process, const Case& shown) {
   }
   if (!audit_.of(process).has_left) poll.view = audit_.of(process).view;
   hear(process, poll, *shown.verdict);
-  if (!audit_.of(process).has_left) audit_.work_ended(process, poll.work, "a poll");
+  audit_.work_ended(process, poll.work, "a poll");
   poll.settled |= process == poll.origin;
 }
 

@@ -7,6 +7,9 @@ namespace {
 
 // A spawned process gives the others this many failure timeouts to send it a roster.
 constexpr std::int64_t newcomer_patience = 20;
+// For this many, a suspect's pings are still answered. Else it would blame the sound processes that
+// ignore it, and might be believed by one that has not yet heard of the suspicion.
+constexpr std::int64_t suspect_grace = 2;
 
 bool contains(const std::vector<int>& processes, int process) {
   return std::ranges::find(processes, process) != processes.end();
@@ -64,6 +67,7 @@ std::set<int> Agreement::watched() const {
 }
 
 void Agreement::beat(Time now) {
+  ++beats_since_suspicion_;
   // Spawning may block all of MPI, in this process and in those that it watches.
   const bool watches = takes_part() && !instance_.spawning;
   suspect(detector_.beat(now, watches ? watched() : std::set<int>()));
@@ -82,7 +86,9 @@ void Agreement::suspect(const std::vector<int>& processes) {
     is_news |= suspects_.insert(process).second;
     if (instance_.phase == Phase::parting) stop_awaiting(process);
   }
-  if (is_news) reconsider();
+  if (!is_news) return;
+  beats_since_suspicion_ = 0;
+  reconsider();
 }
 
 void Agreement::want_finish() {
@@ -161,6 +167,9 @@ void Agreement::on_letter(int from, std::uint64_t epoch, const Slice& letter) {
     if (kind == Letter::ping) post(context_, from, write_letter(Letter::ping));
   } else if (links.layout().index_of(from) >= 0 && !suspects_.contains(from)) {
     on_current_letter(from, kind, reader);
+  } else if (kind == Letter::ping &&
+             beats_since_suspicion_ < suspect_grace * detector_.patience()) {
+    post(context_, from, write_letter(Letter::pong));
   }
 }
 

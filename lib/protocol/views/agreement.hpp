@@ -3,7 +3,7 @@
 //
 // Invariants: a process that has promised takes no further part in the old view, so its testimony
 // stays true; a settlement is committed only after a majority of the roster has accepted it; and a
-// process ignores those it suspects, so that suspicion ends up mutual and nobody waits for ever.
+// process soon ignores those it suspects, so suspicion ends up mutual and nobody waits for ever.
 #pragma once
 
 #include "protocol/views/detector.hpp"
@@ -92,6 +92,7 @@ class Agreement {
   Slice last_commit_;  // for those that missed it
   std::vector<int> last_leavers_;
   std::int64_t beats_without_roster_ = 0;
+  std::int64_t beats_since_suspicion_ = 0;
 };
 
 }  // namespace skipring::protocol

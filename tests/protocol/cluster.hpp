@@ -1,0 +1,86 @@
+// A few Nodes, and a network that a test moves by hand.
+#pragma once
+
+#include "../../tools/sim/link.hpp"
+#include "../../tools/sim/plain_host.hpp"
+
+#include <list>
+#include <set>
+
+namespace skipring::test {
+
+class Cluster {
+ public:
+  struct Transit {
+    int from, to;
+    wire::Frame frame;
+  };
+
+  Cluster(const protocol::Config& config, int processes, int spares = 0) {
+    const auto layout = std::make_shared<const protocol::Layout>(
+        protocol::Roster::first(std::vector<int>(processes), spares), config);
+    for (int number = 0; number < processes; ++number) {
+      processes_.push_back(std::make_unique<Process>(*this, config, number));
+      processes_.back()->node.start(layout);
+      processes_.back()->advance({});
+    }
+  }
+
+  struct Process final : sim::PlainHost {
+    Process(Cluster& owner, const protocol::Config& config, int process)
+        : PlainHost(config, process), cluster(owner), number(process) {}
+
+    void transmit(int to, wire::Frame frame) override {
+      cluster.in_transit_.push_back(
+          {number, to, cluster.network_.link(number, to).land(std::move(frame))});
+    }
+    void flushed() override { ++flushes; }
+    void resize_ended(std::uint64_t token, const std::optional<Error>&) override {
+      resizes.push_back(token);
+    }
+
+    Cluster& cluster;
+    int number;
+    int flushes = 0;
+    std::vector<std::uint64_t> resizes;
+  };
+
+  Process& operator[](int number) { return *processes_[number]; }
+  int size() const { return static_cast<int>(processes_.size()); }
+
+  /// The oldest frame for a process that is not stopped.
+  std::optional<Transit> take() {
+    const auto next = std::ranges::find_if(
+        in_transit_, [this](const Transit& transit) { return !stopped.contains(transit.to); });
+    if (next == in_transit_.end()) return std::nullopt;
+    Transit transit = std::move(*next);
+    in_transit_.erase(next);
+    return transit;
+  }
+  void deliver(const Transit& transit) {
+    Process& receiver = *processes_.at(transit.to);
+    receiver.node.receive(transit.from, transit.frame);
+    receiver.advance(now);
+  }
+  /// Lets the processes that are not stopped run until `done`, or until nothing more happens.
+  void run(const std::function<bool()>& done = [] { return false; }) {
+    for (const auto& process : processes_) {
+      if (!stopped.contains(process->number)) process->advance(now);
+    }
+    while (!done()) {
+      const auto transit = take();
+      if (!transit) return;
+      deliver(*transit);
+    }
+  }
+
+  std::set<int> stopped;
+  protocol::Time now{};
+
+ private:
+  std::vector<std::unique_ptr<Process>> processes_;
+  sim::Network network_;
+  std::list<Transit> in_transit_;
+};
+
+}  // namespace skipring::test

@@ -1,0 +1,5 @@
+unit_tests += {
+  'name': 'protocol',
+  'exe': executable('protocol-test', 'stories_test.cpp', dependencies: [unit_test_dep, logic_dep]),
+  'suites': ['serial'],
+}

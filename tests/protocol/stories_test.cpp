@@ -1,0 +1,49 @@
+// Schedules that the simulator once found by chance, told in full.
+#include "cluster.hpp"
+
+#include <doctest/doctest.h>
+
+namespace skipring::test {
+namespace {
+
+using protocol::everyone;
+using protocol::from_application;
+
+const protocol::Config survivable{.route = Route::skip_ring, .survive_failures = true};
+
+TEST_CASE("a flush that a death interrupts waits until every survivor has the message") {
+  Cluster cluster(survivable, 4);
+  // Process 3 hears from process 0 only through process 2, which is dead.
+  cluster.stopped = {2};
+  cluster[0].node.send(everyone, 0, wire::bytes_of("news"), from_application);
+  cluster[0].node.flush();
+  cluster.run();
+  REQUIRE(cluster[3].messages == 0);
+
+  cluster[0].node.link_failed(2, "killed");
+  cluster.run([&] { return cluster[0].layout->roster().epoch == 1; });
+  cluster.stopped.insert(3);
+  cluster.run();
+  REQUIRE(cluster[3].messages == 0);
+  CHECK(cluster[0].flushes == 0);
+
+  cluster.stopped.erase(3);
+  cluster.run();
+  CHECK(cluster[3].messages == 1);
+  CHECK(cluster[0].flushes == 1);
+}
+
+TEST_CASE("a resize that a death has failed stays ahead of its rank's next one") {
+  Cluster cluster(survivable, 5);
+  cluster.stopped = {4};
+  cluster[0].node.resize(1, 3, from_application);
+  cluster[0].node.link_failed(4, "killed");
+  cluster[0].advance(cluster.now);
+  cluster[0].node.resize(2, 2, from_application);
+  cluster.run();
+  CHECK(cluster[0].resizes == std::vector<std::uint64_t>{1, 2});
+  CHECK(cluster[0].layout->size() == 2);
+}
+
+}  // namespace
+}  // namespace skipring::test
