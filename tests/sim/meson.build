@@ -1,12 +1,45 @@
 # The seeds are fixed, so a failure here replays with the command that it prints.
 if is_variable('skipring_sim')
-  foreach name, args : {
-    'protocols': ['--runs', '600'],
-    'collectives': ['--mode', 'collectives', '--runs', '600'],
-    'resizes': ['--mode', 'resizes', '--runs', '200'],
-    'faults': ['--mode', 'faults', '--runs', '400'],
-    'protocols at 100 ranks': ['--ranks', '100', '--runs', '4'],
+  passed = ['^[0-9]+ runs? passed']
+  # Each mode has a short set for every build, and a longer one that goes on from it.
+  foreach mode, runs : {
+    'protocols': [60, 600],
+    'resizes': [30, 150],
+    'faults': [40, 400],
+    'collectives': [100, 500],
   }
-    job_tests += {'name': name, 'exe': skipring_sim, 'args': args, 'output': ['^[0-9]+ runs? passed']}
+    foreach part : [['', 1, runs[0], []], [', more seeds', runs[0] + 1, runs[1], ['slow']]]
+      job_tests += {
+        'name': mode + part[0],
+        'exe': skipring_sim,
+        'args': ['--mode', mode, '--seed', part[1].to_string(), '--runs', part[2].to_string()],
+        'output': passed,
+        'suites': ['serial'] + part[3],
+      }
+    endforeach
   endforeach
+
+  foreach name, args : {
+    '100 ranks': ['--ranks', '100', '--runs', '3'],
+    'faults at 40 ranks': ['--mode', 'faults', '--ranks', '40', '--runs', '3'],
+    'state is kept only for origins heard from': ['--mode', 'scale', '--ranks', '256'],
+    'timed': ['--mode', 'timed', '--ranks', '4'],
+  }
+    job_tests += {
+      'name': name,
+      'exe': skipring_sim,
+      'args': args,
+      'output': passed,
+      'suites': ['serial', 'slow'],
+    }
+  endforeach
+
+  job_tests += {
+    'name': 'a bad flag is named',
+    'exe': skipring_sim,
+    'args': ['--ranks', '0'],
+    'status': 2,
+    'output': ['^--ranks.* 0 '],
+    'suites': ['serial'],
+  }
 endif

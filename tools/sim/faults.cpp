@@ -96,6 +96,7 @@ void Faults::strike(Kind kind, int from, int to) {
   const int other = victim == from ? to : from;
   if (audit.of(victim).fate != Fate::running) return;
   audit.of(victim).harmed = true;
+  if (kind != Kind::crash) world_.views.doubt_raised();
   const Time duration = world_.plan.config.failure_timeout * random.between(1, 12) / 4;
 
   switch (kind) {

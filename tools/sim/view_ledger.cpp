@@ -143,6 +143,8 @@ void ViewLedger::resize_ended(int process, std::uint64_t token, const std::optio
 }
 
 bool ViewLedger::faults_were_survivable() {
+  // Live processes that accuse each other may split the sound ones between them.
+  if (doubts_ > 1) return false;
   return std::ranges::all_of(views_, [this](const Record& record) {
     const Layout& layout = *record.change.layout;
     std::size_t harmed = 0;

@@ -21,6 +21,8 @@ class ViewLedger {
   void resize_ended(int process, std::uint64_t token, const std::optional<Error>& error);
   bool is_over(std::uint64_t token) const { return resizes_[token].ended; }
 
+  /// A fault has struck that may put a live process under suspicion.
+  void doubt_raised() { ++doubts_; }
   /// Checks that no process was lost without need, once all have ended.
   void close(Totals& totals);
 
@@ -42,6 +44,7 @@ class ViewLedger {
   Audit& audit_;
   std::vector<Record> views_;  // by epoch
   std::vector<Resize> resizes_;
+  int doubts_ = 0;
 };
 
 }  // namespace skipring::sim

@@ -306,6 +306,13 @@ void Agreement::on_commit(int from, const Commit& commit) {
              !contains(settlement.leavers, self)) {
     give_up("the others have excluded it, because it did not answer");
   } else {
+    // A leaver's exit looks like a death to those that the leader did not live to tell, and might
+    // cost them the old roster's majority.
+    if (context_.config.survive_failures && contains(settlement.leavers, self)) {
+      for (const int process : trusted()) {
+        if (!contains(settlement.leavers, process)) post(context_, process, last_commit_);
+      }
+    }
     instance_ = {};
     listener_.install(std::move(settlement));
     std::erase_if(suspects_, [&](int process) { return links.layout().index_of(process) < 0; });
