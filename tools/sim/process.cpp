@@ -25,7 +25,9 @@ Process::Process(World& world, int number)
 }
 
 void Process::start(std::shared_ptr<const protocol::Layout> layout) {
-  run([&] { node_.start(std::move(layout)); });
+  node_.start(std::move(layout));
+  // At once: until then the Node holds the first view's lists, and large jobs have no room for all.
+  advance();
 }
 
 // The progress thread

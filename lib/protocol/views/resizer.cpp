@@ -49,7 +49,7 @@ void Resizer::on_decided(const Case& proposal) {
 // Ends the requests that need no new roster, and holds proposals while another one waits.
 void Resizer::review() {
   while (!queue_.empty()) {
-    plan_ = plan_resize(*layout_, view_, queue_.front().size, context_.config.can_spawn);
+    plan_ = plan_resize(*layout_, view_epoch_, queue_.front().size, context_.config.can_spawn);
     if (plan_.changes) break;
     end_first(plan_.refusal);
   }
@@ -98,7 +98,7 @@ void Resizer::restart() {
 
 void Resizer::pass(const Settlement& settlement, std::shared_ptr<const Layout> layout) {
   layout_ = std::move(layout);
-  view_ = settlement.view;
+  view_epoch_ = settlement.view.epoch;
   if (!std::exchange(loaded_, false) && ends_a_resize(settlement)) {
     if (queue_.empty()) throw wire::Malformed("a resize was settled that nobody asked for");
     const bool failed = settlement.kind == Settlement::Kind::failed_resize;

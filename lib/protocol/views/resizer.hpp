@@ -59,7 +59,7 @@ class Resizer {
   Stage stage_ = Stage::draining;
   std::size_t preparations_ = 0;  // that the host has yet to answer
   std::shared_ptr<const Layout> layout_;
-  View view_{};
+  std::uint64_t view_epoch_ = 0;
   ResizePlan plan_;
 };
 

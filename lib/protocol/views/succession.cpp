@@ -31,8 +31,8 @@ void add_spares(Roster& roster, const std::vector<int>& nodes) {
   }
 }
 
-View view_after(const Layout& before, const View& view, const Roster& after) {
-  View next{view.epoch + 1, {}, {}, {}};
+View view_after(const Layout& before, std::uint64_t view_epoch, const Roster& after) {
+  View next{view_epoch + 1, {}, {}, {}};
   const int size = static_cast<int>(after.process_of.size());
   for (int rank = 0; rank < std::max(size, before.size()); ++rank) {
     const int was = before.process_of(rank);
@@ -76,7 +76,7 @@ std::vector<Part> missing_parts(const Layout& layout, const Testimonies& testimo
 
 }  // namespace
 
-ResizePlan plan_resize(const Layout& layout, const View& view, int size, bool can_spawn) {
+ResizePlan plan_resize(const Layout& layout, std::uint64_t view_epoch, int size, bool can_spawn) {
   ResizePlan plan;
   const std::string call = "resize(" + std::to_string(size) + ")";
   const auto spares = std::ssize(layout.roster().spares);
@@ -101,11 +101,11 @@ ResizePlan plan_resize(const Layout& layout, const View& view, int size, bool ca
   add_spares(next, std::vector<int>(plan.spawn_count));
   resize_roster(next, size);
   plan.changes = next.process_of != layout.roster().process_of;
-  plan.next = view_after(layout, view, next);
+  plan.next = view_after(layout, view_epoch, next);
   return plan;
 }
 
-Settlement settle(const Layout& layout, const View& view, const Testimonies& testimonies,
+Settlement settle(const Layout& layout, std::uint64_t view_epoch, const Testimonies& testimonies,
                   std::optional<int> resize_to) {
   Settlement settlement;
   Roster& roster = settlement.roster = layout.roster();
@@ -134,8 +134,9 @@ Settlement settle(const Layout& layout, const View& view, const Testimonies& tes
   } else {
     settlement.kind = Settlement::Kind::failed_resize;
   }
-  const View next = view_after(layout, view, roster);
-  settlement.view = settlement.kind == Settlement::Kind::failed_resize ? view : next;
+  const View next = view_after(layout, view_epoch, roster);
+  settlement.view = next;
+  if (settlement.kind == Settlement::Kind::failed_resize) settlement.view.epoch = view_epoch;
 
   for (const int rank : next.members) {
     const auto testimony = testimonies.find(roster.process_of[rank]);

@@ -13,10 +13,10 @@ struct ResizePlan {
   View next{};
 };
 
-ResizePlan plan_resize(const Layout& layout, const View& view, int size, bool can_spawn);
+ResizePlan plan_resize(const Layout& layout, std::uint64_t view_epoch, int size, bool can_spawn);
 
 /// `testimonies` are those of all processes that survive, by process. With `resize_to`, all do.
-Settlement settle(const Layout& layout, const View& view,
+Settlement settle(const Layout& layout, std::uint64_t view_epoch,
                   const std::map<int, Testimony>& testimonies, std::optional<int> resize_to);
 
 }  // namespace skipring::protocol

@@ -59,7 +59,7 @@ Testimony Views::testify(const std::vector<int>& suspects) {
 
 Settlement Views::propose(const std::map<int, Testimony>& testimonies,
                           std::optional<int> resize_to) {
-  return settle(context_.links.layout(), view_, testimonies, resize_to);
+  return settle(context_.links.layout(), view_epoch_, testimonies, resize_to);
 }
 
 void Views::install(Settlement settlement) {
@@ -93,11 +93,12 @@ void Views::enter(Settlement settlement, std::shared_ptr<const Layout> layout) {
     links.flush();
   }
 
-  view_ = settlement.view;
+  view_epoch_ = settlement.view.epoch;
   stopped_ = false;
   state_header_.reset();
-  ViewChange change{view_, std::move(layout), links.rank(),
-                    settlement.kind == Settlement::Kind::resize};
+  // A view's lists grow with the job, so they are handed on, and no copy is kept.
+  ViewChange change{std::exchange(settlement.view, {view_epoch_, {}, {}, {}}), std::move(layout),
+                    links.rank(), settlement.kind == Settlement::Kind::resize};
   if (settlement.kind != Settlement::Kind::failed_resize) context_.host.enter_view(change);
   if (!was_member && !running()) return;
 
@@ -138,7 +139,10 @@ bool Views::pass_barriers() {
     view_passed({});
     return true;
   }
-  context_.host.pass_view({barrier.change, barrier.state, gives_state(barrier)});
+  ViewChange& change = barrier.change;
+  context_.host.pass_view({{std::move(change.view), change.layout, change.rank, change.resized},
+                           barrier.state,
+                           gives_state(barrier)});
   return false;
 }
 

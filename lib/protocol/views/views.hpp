@@ -58,7 +58,7 @@ class Views : private Agreement::Listener {
   std::function<void(std::optional<std::string>)> end_;
   Agreement agreement_;
   Resizer resizer_;
-  View view_{};
+  std::uint64_t view_epoch_ = 0;
   std::list<Barrier> barriers_;
   std::optional<Slice> state_header_;
   bool stopped_ = false;
