@@ -85,8 +85,10 @@ void Core::shut_down_quietly() noexcept {
 }
 
 void Core::fail(const std::string& cause) noexcept {
-  const Error error(Errc::aborted, "the service was aborted by rank " +
-                                       std::to_string(membership_.rank()) + ": " + cause);
+  // If Collectives has lost a rank, ranks that are slower to find that out must learn the same.
+  const Error error = post_.loss().value_or(Error(
+      Errc::aborted,
+      "the service was aborted by rank " + std::to_string(membership_.rank()) + ": " + cause));
   if (!status_.fail(error)) return;
   log_.write(LogLevel::error, error.what());
   transport::Doorbell::own().ring();

@@ -127,8 +127,16 @@ Post::Answer Post::make(Call call, const Task& prepare, const Retention& retenti
     throw;
   }
   leave();
-  if (answer.fault) throw Error(answer.fault->code, answer.fault->text);
-  return answer;
+  const std::lock_guard lock(mutex_);
+  loss_.reset();
+  if (!answer.fault) return answer;
+  if (answer.fault->code == Errc::rank_lost) loss_.emplace(Errc::rank_lost, answer.fault->text);
+  throw Error(answer.fault->code, answer.fault->text);
+}
+
+std::optional<Error> Post::loss() {
+  const std::lock_guard lock(mutex_);
+  return loss_;
 }
 
 Post::Answer Post::wait_for_answer(const Task& prepare) {

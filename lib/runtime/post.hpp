@@ -48,6 +48,9 @@ class Post {
   void attend_shutdown(const std::function<bool()>& await_mail);
   bool has_mail() const { return has_mail_; }
 
+  /// The `rank_lost` that the last call has thrown, if it has.
+  std::optional<Error> loss();
+
   std::uint64_t version() const { return version_; }
   /// See Collectives::size().
   int size() const;
@@ -74,6 +77,7 @@ class Post {
   std::mutex mutex_;
   bool attended_ = false;
   bool closing_ = false;
+  std::optional<Error> loss_;
   std::vector<Item> mail_;  ///< empty unless attended
   std::atomic<bool> has_mail_ = false;
   std::atomic<std::uint64_t> version_ = 0;

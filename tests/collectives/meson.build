@@ -101,15 +101,15 @@ lost = {
   'launcher': skipring_launch,
   'depends': [skipring_launch],
   'status': 'nonzero',
-  'no_output': ['^rank . finished'],
+  'no_output': ['^rank . finished', '^aborted'],
   'timeout': 60,
 }
 job_tests += [
   lost + {
     'name': 'more deaths than spares',
     'ranks': [4],
-    'args': ['train', 'plain', '1', '1@1:small', '2@2:large'],
-    'output': ['^rank_lost: rank 2 is lost and no spare'],
+    'args': ['train', 'plain', '1', 'late', '1@1:small', '2@2:small'],
+    'output': ['^rank_lost: rank 2 is lost and no spare.*process 0', '^rank_lost: rank 2 .*process 3'],
   },
   lost + {
     'name': 'more deaths than copies',

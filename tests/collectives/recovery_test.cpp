@@ -51,6 +51,7 @@ void sum_terms(
 ///   together               no replacement makes a call before the last spare has joined
 ///   stop                   process 1 is stopped until it is replaced, and then goes on
 ///   forget                 Collectives is destroyed before the service shuts down
+///   late                   rank 0 makes no call of version 2 before the service has failed
 class Training {
  public:
   Training(int argc, char** argv)
@@ -107,6 +108,7 @@ class Training {
     }
 
     while (version_ < versions) {
+      if (words_.contains("late") && rank == 0 && version_ == 2) await_failure(service);
       light_fuse();
       reach("small");
       sum_terms(service, collectives, 5, model_, [&] { computed("small", service); });
@@ -177,6 +179,14 @@ class Training {
     return true;
   }
 
+  static void await_failure(skipring::Service& service) {
+    try {
+      service.inbox().pop();
+    } catch (const skipring::Error& error) {
+      EXPECT(error.code() == skipring::Errc::rank_lost);
+    }
+  }
+
   void light_fuse() {
     if (!fuse_ || fuse_->first != version_) return;
     killer_ = std::jthread([delay = fuse_->second] {
@@ -199,14 +209,19 @@ class Training {
 }  // namespace
 
 SCENARIO(train) {
-  const skipring::Environment mpi(argc, argv);
+  std::optional<skipring::Environment> mpi(std::in_place, argc, argv);
+  bool failed = false;
   test::require_world_size();
   try {
     Training(argc, argv).run();
   } catch (const skipring::Error& error) {
-    test::say(std::string(to_string(error.code())) + ": " + error.what());
-    throw;
+    test::say(std::string(to_string(error.code())) + ": " + error.what() + ", says process " +
+              std::to_string(test::rank()));
+    failed = true;
   }
+  // An exception through the Environment would end the others before they have spoken.
+  mpi.reset();
+  if (failed) std::exit(EXIT_FAILURE);
 }
 
 // The size changes at any point of the calls, which go on until all three changes have happened.
