@@ -169,6 +169,7 @@ bool Mesh::match_heads() {
     MPI_Get_count(&status, MPI_BYTE, &size);
     const wire::Block block(size);
     Arrival arrival{{block.slice(0, size)}};
+    arrival.canary = guard(block.data(), size);
     const int code = MPI_Imrecv(block.data(), size, MPI_BYTE, &message, &arrival.request);
     if (code != MPI_SUCCESS) {
       link_errors_.emplace_back(process, error_text(code));
@@ -186,12 +187,12 @@ bool Mesh::test_arrivals(int process, Source& source, Listener& listener) {
   // Bodies match their receives in order, so heads are read in order.
   for (Arrival& arrival : source.arrivals) {
     if (arrival.head_read) continue;
-    if (!completed(process, arrival.request)) break;
+    if (!completed(process, arrival)) break;
     read_head(process, source, arrival);
     moved = true;
   }
   while (!source.arrivals.empty() && source.arrivals.front().head_read &&
-         completed(process, source.arrivals.front().request)) {
+         completed(process, source.arrivals.front())) {
     wire::Frame frame = std::move(source.arrivals.front().frame);
     source.arrivals.pop_front();
     moved = true;
@@ -203,13 +204,21 @@ bool Mesh::test_arrivals(int process, Source& source, Listener& listener) {
   return moved;
 }
 
-bool Mesh::completed(int process, MPI_Request& request) {
+Canary Mesh::guard(std::byte* buffer, std::size_t size) {
+  return senders_may_die_ ? Canary({buffer, size}, canary_words_()) : Canary();
+}
+
+bool Mesh::completed(int process, Arrival& arrival) {
+  MPI_Request& request = arrival.request;
   if (std::ranges::count(link_errors_, process, &LinkError::first) > 0) return false;
   if (request == MPI_REQUEST_NULL) return true;
   int done = 0;
   const int code = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
   if (code != MPI_SUCCESS) link_errors_.emplace_back(process, error_text(code));
-  return code == MPI_SUCCESS && done != 0;
+  if (code != MPI_SUCCESS || done == 0) return false;
+  if (!arrival.canary.survived()) return true;
+  link_errors_.emplace_back(process, "a receive from it ended without its data");
+  return false;
 }
 
 void Mesh::read_head(int process, Source& source, Arrival& arrival) {
@@ -222,6 +231,7 @@ void Mesh::read_head(int process, Source& source, Arrival& arrival) {
   if (label.offset == 0) whole = wire::Block(label.total);
   if (whole.capacity() < label.total) throw wire::Malformed("a body belongs to no transfer");
   arrival.frame.body = whole.slice(label.offset, label.size);
+  arrival.canary = guard(whole.data() + label.offset, label.size);
   const int code = MPI_Irecv(whole.data() + label.offset, static_cast<int>(label.size), MPI_BYTE,
                              process, body_tag, comm_.get(), &arrival.request);
   if (code != MPI_SUCCESS) link_errors_.emplace_back(process, error_text(code));

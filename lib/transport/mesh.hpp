@@ -1,11 +1,14 @@
 #pragma once
 
+#include "transport/canary.hpp"
 #include "transport/doorbell.hpp"
+#include "transport/launcher.hpp"
 #include "transport/mpi.hpp"
 #include "wire/frame.hpp"
 
 #include <deque>
 #include <map>
+#include <random>
 #include <set>
 
 namespace skipring::transport {
@@ -74,6 +77,7 @@ class Mesh {
     wire::Frame frame;
     MPI_Request request = MPI_REQUEST_NULL;  ///< for the head, and then for the body
     bool head_read = false;
+    Canary canary{};
   };
   struct Source {
     std::deque<Arrival> arrivals;
@@ -98,7 +102,8 @@ class Mesh {
   void drop_ended_sends();
   bool match_heads();
   bool test_arrivals(int process, Source& source, Listener& listener);
-  bool completed(int process, MPI_Request& request);
+  Canary guard(std::byte* buffer, std::size_t size);
+  bool completed(int process, Arrival& arrival);
   void read_head(int process, Source& source, Arrival& arrival);
   bool advance_closing();
 
@@ -121,6 +126,8 @@ class Mesh {
   std::vector<int> receiving_;
   std::set<int> forgotten_;
   std::vector<LinkError> link_errors_;
+  const bool senders_may_die_ = launched_to_survive();
+  std::mt19937_64 canary_words_{std::random_device()()};
 
   Phase phase_ = Phase::open;
   std::optional<Goodbyes> pairs_;

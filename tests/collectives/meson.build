@@ -96,6 +96,19 @@ foreach kill : [
   }
 endforeach
 
+foreach bytes : ['30000', '300000']
+  job_tests += {
+    'name': bytes + ' bytes from a rank that dies arrive whole or not at all',
+    'exe': recovery_test,
+    'launcher': skipring_launch,
+    'depends': [skipring_launch],
+    'ranks': [3],
+    'args': ['large_from_the_dead', bytes],
+    'output': ['^nothing false arrived'],
+    'timeout': 60,
+  }
+endforeach
+
 lost = {
   'exe': recovery_test,
   'launcher': skipring_launch,

@@ -224,6 +224,41 @@ SCENARIO(train) {
   if (failed) std::exit(EXIT_FAILURE);
 }
 
+// Rank 0 is stopped while rank 1 sends it large messages and dies, so it asks for their data only
+// when nobody is left to give it. It may get them or not, but never other bytes.
+SCENARIO(large_from_the_dead) {
+  const skipring::Environment mpi(argc, argv);
+  test::require_world_size();
+  const std::vector<std::int64_t> pids = test::allgather(getpid());
+  const auto receiver = static_cast<pid_t>(pids[0]);
+  skipring::Service service(MPI_COMM_WORLD, {.survive_failures = true});
+  const std::vector<std::byte> first(std::stoul(argv[2]), std::byte{1});
+  const std::vector<std::byte> second(first.size(), std::byte{2});
+  if (service.rank() == 1) service.send(0, first);
+  service.quiesce().get();
+  if (service.rank() != 1) service.send(1, "ready");
+  if (service.rank() == 1) {
+    service.inbox().pop();
+    service.inbox().pop();
+    kill(receiver, SIGSTOP);
+    const std::uint64_t frames = service.stats().frames_sent;
+    service.send(0, second);
+    test::wait_until([&] { return service.stats().frames_sent > frames; });
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));  // it is counted before it is sent
+    std::raise(SIGKILL);
+  }
+  if (service.rank() == 2) {
+    test::wait_until([&] { return kill(static_cast<pid_t>(pids[1]), 0) != 0; });
+    kill(receiver, SIGCONT);
+  }
+  test::wait_until([&] { return service.view().epoch == 1; });
+  if (service.rank() != 0) return;
+  EXPECT(std::ranges::equal(service.inbox().pop()->bytes(), first));
+  const auto message = service.inbox().try_pop();
+  EXPECT(!message || std::ranges::equal(message->bytes(), second));
+  test::say("nothing false arrived");
+}
+
 // The size changes at any point of the calls, which go on until all three changes have happened.
 SCENARIO(resize_under_way) {
   const skipring::Environment mpi(argc, argv);
