@@ -1,6 +1,7 @@
 # A case is a file in cases/: see bench.hpp.
 bench_cases = files(
   'cases/bookmark.cpp',
+  'cases/collectives.cpp',
   'cases/flood.cpp',
   'cases/latency.cpp',
   'cases/proposals.cpp',
