@@ -9,6 +9,20 @@ namespace skipring::runtime {
 
 using protocol::Generation;
 
+std::optional<Errc> Callbacks::swallow_exception() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    const auto failure = core_.status().failure();
+    if (failure && std::string_view(error.what()) == failure->error().what()) {
+      failure->mark_swallowed();
+    }
+    return error.code();
+  } catch (...) {
+    return std::nullopt;
+  }
+}
+
 template <class Function>
 void Callbacks::call(const char* name, Generation generation, Function function) {
   const Running outer = std::exchange(running_callback, {&core_, generation});
@@ -16,8 +30,8 @@ void Callbacks::call(const char* name, Generation generation, Function function)
     function();
   } catch (...) {
     const std::string text = std::string(name) + " threw: " + current_exception_text();
-    if (core_.status().phase() == Status::Phase::leaving) {
-      // Most likely it tried to send. The others have no more need of this rank.
+    if (swallow_exception() == Errc::closed && core_.status().removed()) {
+      // It tried to send from a rank that has left, which is no fault of the others.
       core_.log().write(LogLevel::warn, text);
     } else {
       core_.fail(text);
@@ -54,6 +68,7 @@ Task Callbacks::judge(const protocol::Case& proposal) {
         const Trace::Span span(core_.trace(), "judge", &shown);
         if (!is_skipped(shown.id())) vote = core_.options().judge(shown);
       } catch (...) {
+        swallow_exception();
         vote = Vote::reject(current_exception_text());
       }
       core_.tell(Judged{shown.id(), std::move(vote)});

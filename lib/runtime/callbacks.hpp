@@ -35,6 +35,8 @@ class Callbacks {
  private:
   template <class Function>
   void call(const char* name, protocol::Generation generation, Function function);
+  /// Inside a catch block. Returns the code, if the exception is an Error.
+  std::optional<Errc> swallow_exception();
   bool is_skipped(ProposalId id);
 
   detail::Core& core_;

@@ -95,6 +95,17 @@ void Core::fail(const std::string& cause) noexcept {
   signal_.notify(runtime::topic::all);
 }
 
+void Core::refuse() {
+  // A rank that is removed closes before its last view is agreed, but should learn of that view
+  // first. The caller may hold a lock that on_view needs, so the wait has a bound.
+  if (status_.phase() == Phase::leaving && runtime::running_callback.core == nullptr &&
+      (pool_.has_threads() || !options_.on_view)) {
+    signal_.wait(runtime::topic::status, runtime::deadline_after(settings_.stall_timeout),
+                 [this] { return status_.phase() > Phase::leaving; });
+  }
+  status_.refuse();
+}
+
 void Core::run_as_callback(Task task) {
   // The engine counts it as work, unless the service takes no more from this thread.
   const auto shared = std::make_shared<Task>(std::move(task));

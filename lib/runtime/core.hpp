@@ -46,12 +46,14 @@ class Core : public std::enable_shared_from_this<Core> {
     const runtime::Running& running = runtime::running_callback;
     return running.core == this ? running.generation : protocol::from_application;
   }
+  /// Throws the reason why it may not.
+  [[noreturn]] void refuse();
   /// Passes on a request of the application. Throws if the service no longer takes them.
   template <class What>
   void submit(What what) {
     if (!admits() ||
         !submissions_.push([&] { return std::move(what); }, cause(), [this] { return admits(); })) {
-      status_.refuse();
+      refuse();
     }
   }
   /// Passes on the library's own news, in every phase. Returns false if the service has ended.

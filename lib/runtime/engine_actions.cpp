@@ -223,7 +223,7 @@ void Engine::handed_over(int next_size) {
 
 void Engine::close_for_resize(int next_size) {
   core_.membership().refuse_from(next_size);
-  if (core_.membership().rank() >= next_size) core_.status().advance(Status::Phase::leaving);
+  if (core_.membership().rank() >= next_size) core_.status().begin_leaving();
   to_notify_ |= topic::windows;
   // Through the queue, so that it comes after every submission that was admitted.
   core_.tell([](Engine& engine, Generation) { engine.node_.resize_prepared(); });

@@ -51,7 +51,7 @@ bool send_message(Core& core, const std::optional<int>& rank, Source& payload, i
     return core.admits() && (!rank || core.membership().reaches(*rank));
   };
   const auto refuse = [&] {
-    if (!core.admits()) core.status().refuse();
+    if (!core.admits()) core.refuse();
     core.membership().throw_unreachable(*rank);
   };
   check_channel(channel);
@@ -119,7 +119,9 @@ Service::~Service() {
     disowned->push_back(std::move(core_));
     return;
   }
-  if (core_->is_unwinding() && core_->status().phase() < Core::Phase::ended) {
+  // On a rank that is being removed, `closed` is the ordinary way out.
+  const Core::Phase phase = core_->status().phase();
+  if (core_->is_unwinding() && phase < Core::Phase::ended && phase != Core::Phase::leaving) {
     core_->fail("an exception unwound through the service");
     core_->status().failure()->mark_seen();
   }
@@ -229,7 +231,7 @@ Future<View> Service::resize(int size) {
     throw Error(Errc::invalid_argument,
                 "resize(" + std::to_string(size) + "): a service needs at least 1 rank");
   }
-  if (!core_->admits()) core_->status().refuse();
+  if (!core_->admits()) core_->refuse();
   runtime::check_may_manage_processes(core_.get());
   runtime::manage_processes(*core_);
   return request<View>(core_, [size](Engine& engine, const runtime::Promise& promise,

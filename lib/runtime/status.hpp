@@ -15,7 +15,14 @@ class Failure {
 
   const Error& error() const { return error_; }
   void mark_seen() {
-    if (!seen_.exchange(true)) --unseen_;
+    if (sightings_++ == 0) --unseen_;
+  }
+  /// One of its exceptions has left a callback, so no code of the application has handled it.
+  void mark_swallowed() {
+    int before = sightings_;
+    while (before > 0 && !sightings_.compare_exchange_weak(before, before - 1)) {
+    }
+    if (before == 1) ++unseen_;
   }
   [[noreturn]] void raise() {
     mark_seen();
@@ -28,7 +35,7 @@ class Failure {
  private:
   static inline std::atomic<int> unseen_ = 0;
   Error error_;
-  std::atomic<bool> seen_ = false;
+  std::atomic<int> sightings_ = 0;
 };
 
 /// Where a service stands in its life. It only moves forward. Thread-safe.
@@ -51,6 +58,13 @@ class Status {
     }
     return now < next;
   }
+
+  void begin_leaving() {
+    removed_ = true;
+    advance(Phase::leaving);
+  }
+  /// Whether a resize is removing this rank, or has removed it.
+  bool removed() const { return removed_.load(); }
 
   /// The first failure stands. Returns whether this was it.
   bool fail(const Error& error) {
@@ -81,6 +95,7 @@ class Status {
 
  private:
   std::atomic<Phase> phase_ = Phase::open;
+  std::atomic<bool> removed_ = false;
   std::atomic<bool> failed_ = false;
   std::mutex mutex_;
   std::shared_ptr<Failure> failure_;

@@ -249,6 +249,8 @@ Need Mesh::need() const {
 void Mesh::forget(int process) {
   forgotten_.insert(process);
   if (pairs_) pairs_->unheard.erase(process);
+  // It may have died between a send and its announcement, so the count no longer proves anything.
+  all_announce_ = false;
   for (std::size_t i = 0; i < sends_.size(); ++i) {
     if (sent_[i].first != process) continue;
     keep_for_ever(std::move(sent_[i].second));

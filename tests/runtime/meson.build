@@ -163,6 +163,7 @@ process_jobs = {
   'out_of_communicators': {},
   'exception_unwinds_environment': {'status': 'nonzero'},
   'failure_never_seen': {'status': 'nonzero', 'output': ['lost in a callback']},
+  'failure_swallowed_by_callbacks': {'status': 'nonzero', 'output': ['never saw that']},
   'failure_seen_by_all': {},
   'the log is quiet by default': {
     'args': ['plain_use'],
@@ -194,6 +195,7 @@ resize_jobs = {
   'unused_spares_exit': {'ranks': [4], 'output': ['agreed: members 0 1 of 2']},
   'resize_under_traffic': {'ranks': [12], 'output': ['agreed: members 0 1 2 3 4 5 6 7 of 8']},
   'concurrent_resizes': {'ranks': [9], 'output': ['agreed: members']},
+  'closed_may_unwind_a_leaver': {'ranks': [2], 'output': ['continuation threw.*closed']},
   'leavers_hand_over': {'ranks': [4]},
 }
 if mpi_flavour == 'mpich' and mpi_version.version_compare('<4.1')

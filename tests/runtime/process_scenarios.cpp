@@ -227,6 +227,23 @@ SCENARIO(failure_never_seen) {
                   }});
 }
 
+SCENARIO(failure_swallowed_by_callbacks) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  Service service(MPI_COMM_WORLD, {.on_decision = [](const Decision&) {
+                    throw std::runtime_error("lost in a continuation");
+                  }});
+  const Hold open = service.hold();
+  std::atomic<bool> continued = false;
+  service.quiesce().then([&](const Future<void>& failed) {
+    continued = true;
+    failed.get();
+  });
+  barrier();
+  if (rank() == 0) service.submit_proposal("");
+  wait_until([&] { return continued.load(); });
+}
+
 SCENARIO(failure_seen_by_all) {
   const Environment mpi(argc, argv);
   require_world_size();

@@ -262,6 +262,29 @@ SCENARIO(leavers_hand_over) {
 }
 
 // For an MPI that cannot spawn.
+SCENARIO(closed_may_unwind_a_leaver) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  std::atomic<bool> shrunk = false;
+  const Thrown thrown = thrown_by([&] {
+    Service service(MPI_COMM_WORLD,
+                    {.on_view = [&](const View& view) { shrunk = view.epoch > 0; }});
+    if (service.rank() == 0) {
+      wait_until([&] { return shrunk.load(); });
+      service.shutdown();
+      return;
+    }
+    service.resize(1).then([](const Future<View>&) { Service::current().broadcast("too late"); });
+    try {
+      while (true) service.broadcast("");
+    } catch (const Error&) {
+      EXPECT(shrunk);
+      throw;
+    }
+  });
+  EXPECT(thrown.kind_name == (rank() == 0 ? "nothing" : "closed"));
+}
+
 SCENARIO(resize_beyond_spares) {
   const Environment mpi(argc, argv);
   Replica replica({.spares = 1}, {});
