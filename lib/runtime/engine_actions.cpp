@@ -167,6 +167,10 @@ void Engine::enter_view(const protocol::ViewChange& change) {
     transport::tell_launcher_rank(change.rank);
   }
   has_left_ = rank_before >= 0 && change.rank < 0;
+  if (core_.membership().only_leavers_remain()) {
+    // They have closed already, so they can neither leave nor go on.
+    failed(Errc::rank_lost, "every rank that resize() would keep has died");
+  }
 
   // Ranks that a resize removes are alive, and may still need an answer.
   if (layout_ && !change.resized) {

@@ -31,6 +31,11 @@ void Membership::refuse_from(int size) {
   update_reach();
 }
 
+bool Membership::only_leavers_remain() const {
+  const std::lock_guard lock(mutex_);
+  return entered_->members().front() >= refused_from_;
+}
+
 void Membership::update_reach() {
   int rank = 0;
   while (rank < refused_from_ && entered_->process_of(rank) >= 0) ++rank;

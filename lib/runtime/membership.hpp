@@ -22,6 +22,9 @@ class Membership {
   /// The ranks from `size` on are about to leave.
   void refuse_from(int size);
 
+  /// Whether all ranks that the resize under way would keep have died.
+  bool only_leavers_remain() const;
+
   bool reaches(int rank) const {
     return rank >= 0 && (rank < all_reachable_below_.load() || reaches_beyond_gap(rank));
   }

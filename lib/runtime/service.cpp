@@ -69,6 +69,7 @@ bool send_message(Core& core, const std::optional<int>& rank, Source& payload, i
   };
   if (!core.submissions().push(make, core.cause(), admitted)) {
     core.windows().release(channel, charge);
+    core.signal().notify(runtime::topic::windows);
     refuse();
   }
   return true;
@@ -120,12 +121,13 @@ Service::~Service() {
     return;
   }
   // On a rank that is being removed, `closed` is the ordinary way out.
-  const Core::Phase phase = core_->status().phase();
-  if (core_->is_unwinding() && phase < Core::Phase::ended && phase != Core::Phase::leaving) {
+  const bool unwinding = core_->is_unwinding();
+  if (unwinding && core_->status().phase() < Core::Phase::leaving) {
     core_->fail("an exception unwound through the service");
-    core_->status().failure()->mark_seen();
   }
   core_->shut_down_quietly();
+  // Another rank's failure may have come first; this rank has an exception all the same.
+  if (const auto failure = core_->status().failure(); failure && unwinding) failure->mark_seen();
 }
 
 Service& Service::current() {

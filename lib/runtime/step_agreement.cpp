@@ -23,12 +23,14 @@ bool StepAgreement::settle(std::int64_t previous, std::int64_t step) {
         {.kind = protocol::ProposalKind::poll, .payload = wire::encode(question)}, nullptr, {}});
   };
   std::optional<bool> agreed;
-  // No callback runs meanwhile, as the result needs none.
-  core_->signal().wait(runtime::topic::extensions, runtime::Clock::time_point::max(), [&] {
+  const auto settled = [&] {
     const bool ended = core_->status().phase() >= detail::Core::Phase::failing;
-    agreed = core_->steps().try_settle(index_, previous, step, open_poll);
+    if (!agreed) agreed = core_->steps().try_settle(index_, previous, step, open_poll);
     return agreed.has_value() || ended;
-  });
+  };
+  // A resize holds polls back until its callbacks have run, which may be this thread's job.
+  core_->wait(runtime::topic::extensions, std::chrono::nanoseconds::max(), "an agreed step",
+              settled);
   if (!agreed) core_->status().refuse();
   return *agreed;
 }

@@ -110,6 +110,10 @@ bool Mesh::poll(Listener& listener) {
     if (phase_ == Phase::open && is_news) listener.on_link_error(process, why);
     moved = true;
   }
+  if (phase_ == Phase::open && unallocated_bytes_ > 0) {
+    throw std::runtime_error("it has no memory for a message of " +
+                             std::to_string(unallocated_bytes_) + " bytes");
+  }
   return advance_closing() || moved;
 }
 
@@ -197,7 +201,8 @@ bool Mesh::test_arrivals(int process, Source& source, Listener& listener) {
     source.arrivals.pop_front();
     moved = true;
     if (pairs_ && frame.head.empty()) hear_goodbye(process);
-    if (phase_ == Phase::open && !frame.head.empty()) listener.on_frame(process, std::move(frame));
+    if (phase_ == Phase::open && unallocated_bytes_ == 0 && !frame.head.empty())
+      listener.on_frame(process, std::move(frame));
     if (forgotten_.contains(process)) return true;
   }
   if (!source.arrivals.empty()) receiving_.push_back(process);
@@ -228,12 +233,20 @@ void Mesh::read_head(int process, Source& source, Arrival& arrival) {
   const wire::FrameReader checked(arrival.frame.head);
   const wire::BodyLabel label = wire::label_of(arrival.frame.head);
   wire::Block& whole = source.transfers[label.transfer];
-  if (label.offset == 0) whole = wire::Block(label.total);
-  if (whole.capacity() < label.total) throw wire::Malformed("a body belongs to no transfer");
-  arrival.frame.body = whole.slice(label.offset, label.size);
-  arrival.canary = guard(whole.data() + label.offset, label.size);
-  const int code = MPI_Irecv(whole.data() + label.offset, static_cast<int>(label.size), MPI_BYTE,
-                             process, body_tag, comm_.get(), &arrival.request);
+  try {
+    if (label.offset == 0) whole = wire::Block(label.total);
+  } catch (const std::bad_alloc&) {
+    unallocated_bytes_ = label.total;
+  }
+  const bool fits = whole.capacity() >= label.total;
+  if (!fits && unallocated_bytes_ == 0) throw wire::Malformed("a body belongs to no transfer");
+  // A body that has no place is received all the same, or its sender could never close.
+  const wire::Block block = fits ? whole : wire::Block(label.size);
+  const std::size_t offset = fits ? label.offset : 0;
+  arrival.frame.body = block.slice(offset, label.size);
+  arrival.canary = guard(block.data() + offset, label.size);
+  const int code = MPI_Irecv(block.data() + offset, static_cast<int>(label.size), MPI_BYTE, process,
+                             body_tag, comm_.get(), &arrival.request);
   if (code != MPI_SUCCESS) link_errors_.emplace_back(process, error_text(code));
   if (label.is_last()) source.transfers.erase(label.transfer);
 }

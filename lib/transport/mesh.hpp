@@ -48,7 +48,7 @@ class Mesh {
   void send(int process, wire::Frame frame);
   /// Wakes those that have been sent to.
   void ring();
-  /// Reports what has arrived or failed. Returns whether anything moved. Throws Error or Malformed.
+  /// Reports what has arrived or failed. Returns whether anything moved. If it throws, close.
   bool poll(Listener& listener);
   /// Whether a frame has been announced, and has not arrived yet.
   bool expects_frames() const { return counter_.is_ahead_of(announced_received_); }
@@ -125,6 +125,8 @@ class Mesh {
   std::map<int, Source> sources_;
   std::vector<int> receiving_;
   std::set<int> forgotten_;
+  std::uint64_t unallocated_bytes_ =
+      0;  // of a message that did not fit; none is delivered after it
   std::vector<LinkError> link_errors_;
   const bool senders_may_die_ = launched_to_survive();
   std::mt19937_64 canary_words_{std::random_device()()};

@@ -164,6 +164,8 @@ process_jobs = {
   'exception_unwinds_environment': {'status': 'nonzero'},
   'failure_never_seen': {'status': 'nonzero', 'output': ['lost in a callback']},
   'failure_swallowed_by_callbacks': {'status': 'nonzero', 'output': ['never saw that']},
+  'unwinding_after_another_ranks_failure': {},
+  'no_memory_for_a_message': {'suites': ['slow']},
   'failure_seen_by_all': {},
   'the log is quiet by default': {
     'args': ['plain_use'],
@@ -222,6 +224,8 @@ deaths = {
 }
 survival_jobs = {
   'death_ends_waits': {'ranks': [7], 'output': ['ended with members 2 4 6$']},
+  'only_leavers_survive': {'ranks': [3], 'status': 'nonzero', 'output': ['got rank_lost']},
+  'make_comm_without_a_dead_rank': {'ranks': [3], 'output': ['a communicator of 2']},
   'idle_spare_dies': {'ranks': [6], 'output': ['agreed: members 0 1 2 3 of 4']},
   'death_during_resize': {'ranks': [6], 'output': ['agreed: members 0 1 2 3 4 of 5']},
   'slow_ranks_are_not_suspected': {'ranks': [3]},

@@ -4,6 +4,7 @@
 #include "runtime/helpers.hpp"
 #include "support/scenario.hpp"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -242,6 +243,38 @@ SCENARIO(failure_swallowed_by_callbacks) {
   barrier();
   if (rank() == 0) service.submit_proposal("");
   wait_until([&] { return continued.load(); });
+}
+
+SCENARIO(unwinding_after_another_ranks_failure) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  try {
+    std::atomic<bool> failed = false;
+    Service service(MPI_COMM_WORLD);
+    if (rank() != 0) service.quiesce().then([&](const Future<void>&) { failed = true; });
+    barrier();
+    if (rank() != 0) wait_until([&] { return failed.load(); });
+    throw std::runtime_error("on every rank");
+  } catch (const std::runtime_error& error) {
+    EXPECT(std::string_view(error.what()) == "on every rank");
+  }
+}
+
+SCENARIO(no_memory_for_a_message) {
+  constexpr std::size_t size_bytes = 300 << 20;
+  const Environment mpi(argc, argv);
+  require_world_size();
+  Service service(MPI_COMM_WORLD);
+  service.quiesce().get();
+  if (rank() == 1) {
+    const rlim_t most = process_status("VmSize") * 1024 + size_bytes / 2;
+    const rlimit limit{most, most};
+    EXPECT(setrlimit(RLIMIT_AS, &limit) == 0);
+  }
+  barrier();
+  if (rank() == 0) service.broadcast(std::vector<std::byte>(size_bytes));
+  const Thrown thrown = thrown_by([&] { service.shutdown(); });
+  EXPECT(thrown.kind_name == "aborted" && contains(thrown.text, "rank 1: it has no memory"));
 }
 
 SCENARIO(failure_seen_by_all) {

@@ -285,6 +285,40 @@ SCENARIO(closed_may_unwind_a_leaver) {
   EXPECT(thrown.kind_name == (rank() == 0 ? "nothing" : "closed"));
 }
 
+SCENARIO(only_leavers_survive) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  const std::vector<std::int64_t> ids = process_ids();
+  // The resize cannot end before this returns, so it loses the one rank that would have stayed.
+  const auto hand_over = [&](const View&) {
+    if (Service::current().rank() == 2) signal_process(ids[0], SIGKILL);
+  };
+  Service service(MPI_COMM_WORLD, {.survive_failures = true, .hand_over = hand_over});
+  if (service.rank() == 1) service.resize(1);
+  say("got " + thrown_by([&] { service.inbox().pop(); }).kind_name);
+}
+
+SCENARIO(make_comm_without_a_dead_rank) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  const std::vector<std::int64_t> ids = process_ids();
+  Service service(MPI_COMM_WORLD, surviving(0));
+  if (service.rank() == 0) service.inbox().pop();
+  // The others may begin in the view with rank 0, or already in the next.
+  if (service.rank() == 1) signal_process(ids[0], SIGKILL);
+  MPI_Comm comm = MPI_COMM_NULL;
+  const Thrown thrown = thrown_by([&] { comm = service.make_comm(); });
+  if (comm == MPI_COMM_NULL) {
+    EXPECT(thrown.kind_name == "rank_lost");
+    wait_until([&] { return service.view().epoch == 1; });
+    comm = service.make_comm();
+  }
+  int size = 0;
+  MPI_Comm_size(comm, &size);
+  say("a communicator of " + std::to_string(size));
+  MPI_Comm_free(&comm);
+}
+
 SCENARIO(resize_beyond_spares) {
   const Environment mpi(argc, argv);
   Replica replica({.spares = 1}, {});
