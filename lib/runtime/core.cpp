@@ -133,8 +133,8 @@ void Core::check_may_wait(const char* what) const {
 MPI_Comm Core::make_comm() {
   if (!admits()) status_.refuse();
   const protocol::ViewChange shown = membership_.shown();
-  std::vector<int> processes;
-  for (const int rank : shown.view.members) processes.push_back(shown.layout->process_of(rank));
+  std::vector<int> processes = shown.layout->processes();
+  processes.resize(shown.view.members.size());
   return engine_->make_comm(processes, shown.view.epoch);
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/exceptions.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/scheduling.hpp"
+#include "transport/spawn_link.hpp"
 
 namespace skipring::runtime {
 namespace {
@@ -197,8 +198,18 @@ MPI_Comm Engine::make_comm(const std::vector<int>& processes, std::uint64_t epoc
   const std::lock_guard lock(network_in_use_);
   if (!network_) core_.status().refuse();
   const transport::Segment segment = network_->segment_of(processes);
-  return segment.mesh->communicator().subset(segment.ranks_of(processes),
-                                             transport::Mesh::view_tag(epoch));
+  const transport::Communicator& comm = segment.mesh->communicator();
+  const std::vector<int> ranks = segment.ranks_of(processes);
+  // MPI would wait for ever for a rank that is gone, so it is called only once all have turned up.
+  const auto gives_up = [&](bool) {
+    return core_.status().phase() >= Phase::failing || !core_.membership().are_members(processes);
+  };
+  if (!transport::call_roll(comm, ranks, transport::Mesh::roll_tag(epoch), gives_up)) {
+    core_.status().throw_if_failed();
+    throw Error(Errc::rank_lost, "make_comm(): a member of view " + std::to_string(epoch) +
+                                     " is gone; call it again in the next view");
+  }
+  return comm.subset(ranks, transport::Mesh::view_tag(epoch));
 }
 
 void Engine::on_frame(int process, wire::Frame frame) {

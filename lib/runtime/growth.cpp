@@ -83,11 +83,15 @@ struct Spawner::Work {
   void grow() {
     const transport::Communicator& comm = present.mesh->communicator();
     const std::vector<int> ranks = present.ranks_of(welcome.processes);
-    // A process may have died just before, unnoticed.
-    std::optional<std::chrono::nanoseconds> patience;
-    if (welcome.config.survive_failures) patience = welcome.config.failure_timeout;
+    // A process may have died just before, unnoticed. The others outwait the caller of the roll, so
+    // that none leaves while a "go" may be on its way.
+    const auto gives_up = [&, start = std::chrono::steady_clock::now()](bool calls) {
+      const auto waited = (std::chrono::steady_clock::now() - start) / (calls ? 1 : 2);
+      return (calls && cancelled) ||
+             (welcome.config.survive_failures && waited > welcome.config.failure_timeout);
+    };
     const int tag = transport::Mesh::spawn_tag(epoch);
-    if (!transport::call_roll(comm, ranks, tag, patience, cancelled)) {
+    if (!transport::call_roll(comm, ranks, tag, gives_up)) {
       result.failure = "resize() could not spawn, because a rank did not turn up for it";
       return;
     }

@@ -31,6 +31,12 @@ void Membership::refuse_from(int size) {
   update_reach();
 }
 
+bool Membership::are_members(const std::vector<int>& processes) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(processes,
+                             [this](int process) { return entered_->rank_of(process) >= 0; });
+}
+
 bool Membership::only_leavers_remain() const {
   const std::lock_guard lock(mutex_);
   return entered_->members().front() >= refused_from_;

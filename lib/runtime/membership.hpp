@@ -22,6 +22,8 @@ class Membership {
   /// The ranks from `size` on are about to leave.
   void refuse_from(int size);
 
+  /// Whether all these processes are members of the view entered last.
+  bool are_members(const std::vector<int>& processes) const;
   /// Whether all ranks that the resize under way would keep have died.
   bool only_leavers_remain() const;
 

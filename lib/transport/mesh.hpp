@@ -41,8 +41,9 @@ class Mesh {
 
   /// Any thread may use it, with the tags below. Every MPI has at least 32767.
   const Communicator& communicator() const { return comm_; }
-  static int view_tag(std::uint64_t epoch) { return 2 + static_cast<int>(epoch % 16000); }
-  static int spawn_tag(std::uint64_t epoch) { return 16000 + view_tag(epoch); }
+  static int view_tag(std::uint64_t epoch) { return 2 + static_cast<int>(epoch % 10000); }
+  static int roll_tag(std::uint64_t epoch) { return 10000 + view_tag(epoch); }
+  static int spawn_tag(std::uint64_t epoch) { return 20000 + view_tag(epoch); }
   const std::vector<int>& nodes() const { return nodes_; }
 
   void send(int process, wire::Frame frame);

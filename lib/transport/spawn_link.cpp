@@ -118,15 +118,8 @@ Communicator merge_through(const std::string& port, MPI_Comm side, bool high) {
 
 // The size of a message, 0 or 1, is all that it says.
 bool call_roll(const Communicator& comm, const std::vector<int>& ranks, int tag,
-               std::optional<std::chrono::nanoseconds> patience,
-               const std::atomic<bool>& cancelled) {
-  const auto start = std::chrono::steady_clock::now();
+               const std::function<bool(bool)>& gives_up) {
   const bool calls = comm.rank() == ranks.front();
-  // The others outwait the caller, so that none leaves while a "go" may be on its way.
-  const auto gives_up = [&] {
-    return (calls && cancelled) ||
-           (patience && (std::chrono::steady_clock::now() - start) / (calls ? 1 : 2) > *patience);
-  };
   const auto tell = [&](int rank, bool yes) {
     static constexpr char byte = 0;
     MPI_Request request = MPI_REQUEST_NULL;
@@ -135,7 +128,7 @@ bool call_roll(const Communicator& comm, const std::vector<int>& ranks, int tag,
     }
   };
   const auto hear = [&](int rank) {
-    const auto size = await_message(comm.get(), rank, tag, gives_up);
+    const auto size = await_message(comm.get(), rank, tag, [&] { return gives_up(calls); });
     char byte = 0;
     if (size)
       check(MPI_Recv(&byte, 1, MPI_BYTE, rank, tag, comm.get(), MPI_STATUS_IGNORE), "MPI_Recv");

@@ -48,10 +48,9 @@ class Port {
 Communicator merge_through(const std::string& port, MPI_Comm side, bool high);
 
 /// Collective over `ranks`, but unlike MPI's collectives it can do without some. Returns whether
-/// all turned up before `patience` ran out and before the first of them was `cancelled`.
+/// all turned up before `gives_up(calls)` was true; the first of them calls the roll.
 bool call_roll(const Communicator& comm, const std::vector<int>& ranks, int tag,
-               std::optional<std::chrono::nanoseconds> patience,
-               const std::atomic<bool>& cancelled);
+               const std::function<bool(bool)>& gives_up);
 
 std::vector<wire::Slice> allgather(const Communicator& all, const wire::Slice& own);
 
