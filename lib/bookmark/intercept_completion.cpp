@@ -77,7 +77,8 @@ class Claim {
     // Skipring's own requests are not in the table, so its progress thread never waits here.
     if (state.draining && any_unsettled()) state.wait_for_drain(lock);
     for (int i = 0; i < count_; ++i) {
-      if (!(nodes_[i] = state.operations.take(requests[i]))) continue;
+      nodes_[i] = state.operations.take(requests[i]);
+      if (!nodes_[i]) continue;
       const Operation& operation = nodes_[i].mapped();
       empty_ = false;
       unsettled_ |= operation.unsettled();

@@ -212,7 +212,8 @@ class Resolver {
       throw Error(Errc::invalid_argument,
                   variable + " is \"" + text + "\"; unset it, or use " + kind.describe());
     }
-    setting = *value;
+    const auto& checked = *value;
+    setting = checked;
   }
 
   template <class T, class Setting, class Kind>
@@ -220,8 +221,9 @@ class Resolver {
               const Kind& kind) {
     variable(name, setting, kind);
     if (!option) return;
-    check_option("Tuning::" + std::string(name), *option, kind);
-    setting = *option;
+    const auto& value = *option;
+    check_option("Tuning::" + std::string(name), value, kind);
+    setting = value;
   }
 
   std::vector<std::string> unknown_variables() const {

@@ -10,7 +10,9 @@ using protocol::Verdict;
 
 constexpr std::array outcome_names{"approved", "rejected", "timed out", "failed"};
 
-const char* name_of(Outcome outcome) { return outcome_names.at(static_cast<std::size_t>(outcome)); }
+const char* outcome_name(Outcome outcome) {
+  return outcome_names.at(static_cast<std::size_t>(outcome));
+}
 
 std::string reason_of(int rank, bool taken) {
   return taken ? "taken" : "vetoed by " + std::to_string(rank);
@@ -121,7 +123,7 @@ void ProposalLedger::hear(int process, Proposal& proposal, const Verdict& verdic
 
 void ProposalLedger::check_grounds(int process, Proposal& proposal, const Verdict& verdict) {
   const auto refuse = [&](const char* id, const char* why) {
-    audit_.fail(process, id, ": proposal ", proposal.number, " is ", name_of(verdict.outcome),
+    audit_.fail(process, id, ": proposal ", proposal.number, " is ", outcome_name(verdict.outcome),
                 ", but ", why);
   };
   if (verdict.outcome == Outcome::timed_out && audit_.now() < proposal.deadline) {
@@ -191,7 +193,7 @@ void ProposalLedger::report_queued(int process, const Case& shown, bool runs_cal
   const std::uint64_t view = audit_.of(process).barrier;
   Proposal& proposal = find(process, shown);
   audit_.note(process, "hears that proposal ", proposal.number, " is ",
-              name_of(shown.verdict->outcome));
+              outcome_name(shown.verdict->outcome));
   Dealings& own = dealings(proposal, process);
   if (std::exchange(own.reporting, Stage::running) != Stage::due) {
     audit_.fail(process, "P1: proposal ", proposal.number, " is reported twice");
@@ -231,7 +233,7 @@ void ProposalLedger::report_ended(int process, const Case& shown) {
 void ProposalLedger::settled(int process, const Case& shown) {
   Proposal& proposal = find(process, shown);
   audit_.note(process, "has the future of proposal ", proposal.number,
-              " ready: ", name_of(shown.verdict->outcome));
+              " ready: ", outcome_name(shown.verdict->outcome));
   if (process != proposal.origin || shown.verdict->outcome == Outcome::approved ||
       std::exchange(proposal.settled, true)) {
     audit_.fail(process, "P5: the future of proposal ", proposal.number, " is wrongly made ready");

@@ -26,9 +26,9 @@ class World {
   void transmit(int from, int to, wire::Frame frame);
   /// Whether a callback may begin more work. The run ends because this turns false.
   bool allows_reaction() {
-    return reactions_left_ > 0 && random.one_in(4) && reactions_left_-- > 0;
+    return reactions_left_ > 0 && random.one_in(4) && spend(reactions_left_);
   }
-  bool allows_resize() { return resizes_left_ > 0 && resizes_left_-- > 0; }
+  bool allows_resize() { return spend(resizes_left_); }
   /// The obstructor waits with `action` until a stall report contains `cause`.
   void obstruct(std::string cause, Action action);
   bool is_obstructing(int number, Obstacle obstacle) const;
@@ -47,6 +47,12 @@ class World {
   bool aborted = false;
 
  private:
+  static bool spend(auto& budget) {
+    if (budget <= 0) return false;
+    --budget;
+    return true;
+  }
+
   Time link_delay(int from, int to);
   void check_endings();
   [[noreturn]] void report_hang();

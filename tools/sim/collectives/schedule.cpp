@@ -64,7 +64,7 @@ class World {
  private:
   Process& process(int rank) { return processes_[static_cast<std::size_t>(rank)]; }
   std::deque<Sent>& link(int from, int to) {
-    return links_[static_cast<std::size_t>(from * slots_ + to)];
+    return links_[static_cast<std::size_t>(from) * slots_ + to];
   }
 
   void trace(int rank, const std::string& event) const {
