@@ -118,6 +118,13 @@ static void bad_options_are_named(void) {
   options = skipring_default_options();
   options.tuning = &tuning;
   REFUSED(skipring_service_create(MPI_COMM_WORLD, &options, &service), "pipeline_chunks");
+
+  const char* const hosts[] = {"good:2", "bad:many", NULL};
+  skipring_spawn_options spawn = skipring_default_spawn_options();
+  spawn.hosts = hosts;
+  options = skipring_default_options();
+  options.spawn = &spawn;
+  REFUSED(skipring_service_create(MPI_COMM_WORLD, &options, &service), "bad:many");
   REFUSED(skipring_service_create(MPI_COMM_NULL, NULL, &service), "skipring_service_create");
   CHECK(service == NULL);
 }
