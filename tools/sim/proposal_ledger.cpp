@@ -293,8 +293,9 @@ void ProposalLedger::close(Totals& totals) {
   for (Proposal& proposal : proposals_) {
     check_complete(proposal);
     if (proposal.verdicts.empty()) continue;
-    ++totals[proposal.is_poll ? "polls"
-                              : text_of("proposals ", name_of(proposal.verdicts.back().outcome))];
+    ++totals[proposal.is_poll
+                 ? "polls"
+                 : text_of("proposals ", outcome_name(proposal.verdicts.back().outcome))];
   }
 }
 
