@@ -48,6 +48,13 @@ std::optional<Delivery> Receiver::accept(const Segment& segment, Bytes rest,
                                          const wire::Record& record, const wire::Frame& frame) {
   Stream& stream = stream_for(segment.stream);
   if (segment.position != ++stream.received) throw wire::Malformed("a segment is out of order");
+  // The next rank's transport acts on the label, so it is checked before it goes on.
+  const bool packed = record.type == static_cast<std::uint8_t>(RecordType::batch);
+  if (packed == wire::has_body(frame.head)) throw wire::Malformed("a segment has the wrong body");
+  const wire::BodyLabel label = packed ? wire::BodyLabel{} : wire::label_of(frame.head);
+  const bool complete = label.is_last();
+  Slice bytes = packed ? wire::share(frame.head, rest) : wire::whole_of(frame.body, label);
+
   for (const int child : stream.acks.children()) context_.links.forward(child, frame, record.whole);
   if (segment.wants_ack) {
     stream.own.delivered = segment.position;
@@ -57,15 +64,8 @@ std::optional<Delivery> Receiver::accept(const Segment& segment, Bytes rest,
     stream.kept.pop_front();
   }
 
-  const bool packed = record.type == static_cast<std::uint8_t>(RecordType::batch);
-  Slice bytes;
-  if (packed) {
-    bytes = wire::compact(wire::share(frame.head, rest));
-  } else {
-    const wire::BodyLabel label = wire::label_of(frame.head);
-    if (!label.is_last()) return std::nullopt;
-    bytes = wire::whole_of(frame.body, label);
-  }
+  if (!complete) return std::nullopt;
+  if (packed) bytes = wire::compact(bytes);
   stream.whole = segment.position;
   if (bytes.empty()) return std::nullopt;
   if (context_.config.survive_failures && segment.stream.destination == everyone) {

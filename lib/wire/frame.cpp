@@ -42,7 +42,8 @@ BodyLabel label_of(const Slice& head) {
 Slice whole_of(const Slice& body, const BodyLabel& label) {
   const Bytes buffer = buffer_of(body);
   const auto start = static_cast<std::size_t>(body.bytes().data() - buffer.data());
-  if (body.empty() || body.size() != label.size || label.offset > start || !label.is_last()) {
+  if (body.empty() || body.size() != label.size || label.offset > start ||
+      label.total > buffer.size() - (start - label.offset)) {
     throw Malformed("a body does not match its label");
   }
   return share(body, buffer.subspan(start - label.offset, label.total));

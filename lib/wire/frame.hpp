@@ -37,7 +37,7 @@ struct BodyLabel {
 bool has_body(const Slice& head);
 /// The label that ends `head`. Throws Malformed.
 BodyLabel label_of(const Slice& head);
-/// The whole that `body` is the last part of. Throws Malformed.
+/// The whole that `body` is a part of; it is complete only after the last. Throws Malformed.
 Slice whole_of(const Slice& body, const BodyLabel& label);
 
 /// Begins a head in an empty writer.

@@ -169,5 +169,12 @@ TEST_CASE("a frame that is changed and sealed again is accepted or malformed") {
   CHECK(refusals > 100);
 }
 
+TEST_CASE("a chunk whose label claims a larger whole is not forwarded") {
+  const std::array<unsigned char, 8> script{0x8f, 0x8d, 0x90, 0x8f, 0x90, 0x8c, 0x9e, 0xef};
+  test::Tampering job(std::as_bytes(std::span(script)));
+  job.run();
+  CHECK(job.refused);
+}
+
 }  // namespace
 }  // namespace skipring::wire
