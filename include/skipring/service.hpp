@@ -1,5 +1,6 @@
 #pragma once
 
+#include <skipring/error.hpp>
 #include <skipring/future.hpp>
 #include <skipring/inbox.hpp>
 #include <skipring/options.hpp>
