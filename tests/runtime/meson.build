@@ -158,7 +158,8 @@ process_jobs = {
   'static_services_outlive_finalize': {},
   'global_service_outlives_environment': {},
   'spdlog_shutdown': {'env': {'SKIPRING_LOG': 'debug'}, 'output': ['\[rank 0\]', '\[rank 1\]']},
-  'forked_child_exits': {},
+  # Not for the sanitizers: in the child, all that the parent's threads own looks leaked.
+  'forked_child_exits': {'suites': ['slow']},
   'signals_avoid_library_threads': {},
   'out_of_communicators': {},
   'exception_unwinds_environment': {'status': 'nonzero'},
