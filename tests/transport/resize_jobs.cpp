@@ -115,6 +115,7 @@ class BusyTable {
     };
     options.save_state = [this] {
       std::vector<Word> rows;
+      rows.reserve(table_.size());
       for (const auto& [pid, count] : table_) rows.push_back({pid, count});
       const auto bytes = std::as_bytes(std::span(rows));
       return std::vector(bytes.begin(), bytes.end());
