@@ -49,7 +49,9 @@ class Loop {
       all.deadline = std::min(all.deadline, turn.deadline);
       if (turn.need != Need::nothing) {
         // The longer the silence, the longer the sleep: the delay stays a fraction of the wait.
-        const auto pause = std::max((now - last_moved_) / 4, shortest_sleep);
+        // A transfer over TCP moves only while MPI is called, and shows nothing until it ends.
+        const int fraction = turn.need == Need::attention ? 64 : 4;
+        const auto pause = std::max((now - last_moved_) / fraction, shortest_sleep);
         all.deadline = std::min(all.deadline, now + std::min(pause, client.poll_interval));
       }
     }
