@@ -40,7 +40,14 @@ void write_line(int descriptor, const std::string& words) {
 bool finalize_would_hang() {
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
   const char* transports = std::getenv("UCX_TLS");
-  return transports != nullptr && std::string_view(transports).find("tcp") != std::string::npos;
+  if (transports != nullptr && std::string_view(transports).find("tcp") != std::string::npos) {
+    return true;
+  }
+  // Between hosts, UCX may choose TCP by itself.
+  const char* ranks_on_host = std::getenv("MPI_LOCALNRANKS");
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  return ranks_on_host != nullptr && std::atoi(ranks_on_host) < ranks;
 #else
   return false;
 #endif
