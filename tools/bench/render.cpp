@@ -95,7 +95,7 @@ std::string to_markdown(const Report& report) {
 }
 
 std::string to_svg(const Report& report) {
-  constexpr int left = 400, width = 480, top = 56, line = 32, margin = 60;
+  constexpr int left = 560, width = 480, top = 56, line = 32, margin = 60;
   static constexpr double lowest_power = -2, highest_power = 3;
   const auto x_of = [](double value) {
     const double power = std::log10(value);
