@@ -101,7 +101,9 @@ void Node::read(int process, const wire::Frame& frame) {
   wire::FrameReader reader(frame.head);
   const bool is_early = !links.shared_layout() || reader.epoch() > links.epoch();
   if (is_early) {
-    if (early_.empty()) early_since_ = links.epoch();
+    // A frame may even come before start(), and then the first roster is news too.
+    constexpr std::uint64_t no_roster = std::numeric_limits<std::uint64_t>::max();
+    if (early_.empty()) early_since_ = links.shared_layout() ? links.epoch() : no_roster;
     early_.emplace_back(process, frame);
   }
   while (const auto record = reader.next()) {
