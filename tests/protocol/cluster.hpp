@@ -16,11 +16,13 @@ class Cluster {
     wire::Frame frame;
   };
 
-  Cluster(const protocol::Config& config, int processes, int spares = 0) {
+  /// The process `late` is not started.
+  Cluster(const protocol::Config& config, int processes, int spares = 0, int late = -1) {
     const auto layout = std::make_shared<const protocol::Layout>(
         protocol::Roster::first(std::vector<int>(processes), spares), config);
     for (int number = 0; number < processes; ++number) {
       processes_.push_back(std::make_unique<Process>(*this, config, number));
+      if (number == late) continue;
       processes_.back()->node.start(layout);
       processes_.back()->advance({});
     }

@@ -33,6 +33,17 @@ TEST_CASE("a flush that a death interrupts waits until every survivor has the me
   CHECK(cluster[0].flushes == 1);
 }
 
+TEST_CASE("a frame that comes before its node has started is read afterwards") {
+  Cluster cluster({}, 2, 0, 1);
+  cluster[0].node.send(everyone, 0, wire::bytes_of("early"), from_application);
+  cluster.run();
+  REQUIRE(cluster[1].messages == 0);
+
+  cluster[1].node.start(cluster[0].layout);
+  cluster.run();
+  CHECK(cluster[1].messages == 1);
+}
+
 TEST_CASE("a resize that a death has failed stays ahead of its rank's next one") {
   Cluster cluster(survivable, 5);
   cluster.stopped = {4};
