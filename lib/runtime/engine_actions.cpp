@@ -3,6 +3,7 @@
 
 #include "runtime/access.hpp"
 #include "runtime/lifecycle.hpp"
+#include "topology/route_names.hpp"
 #include "transport/launcher.hpp"
 
 namespace skipring::runtime {
@@ -14,11 +15,6 @@ std::string list_of(const std::vector<int>& ranks) {
   std::string text;
   for (const int rank : ranks) text.append(text.empty() ? "" : " ").append(std::to_string(rank));
   return "[" + text + "]";
-}
-
-const char* name_of(Route route) {
-  constexpr std::array names{"automatic", "skip_ring", "binomial", "direct", "node_relay"};
-  return names[static_cast<std::size_t>(route)];
 }
 
 }  // namespace
@@ -188,7 +184,7 @@ void Engine::enter_view(const protocol::ViewChange& change) {
   if (!core_.log().enabled(level)) return;
   core_.log().write(level, "view " + std::to_string(view.epoch) + ": members " +
                                list_of(view.members) + ", left " + list_of(view.left) + ", route " +
-                               name_of(layout_->route()));
+                               topology::name_of(layout_->route()));
 }
 
 void Engine::pass_view(const protocol::ViewBarrier& barrier) {

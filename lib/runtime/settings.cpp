@@ -1,5 +1,7 @@
 #include "runtime/settings.hpp"
 
+#include "topology/route_names.hpp"
+
 #include <skipring/error.hpp>
 
 #include <unistd.h>
@@ -56,13 +58,13 @@ constexpr auto time_units = std::to_array<Word<std::uint64_t>>({
     {"min", 60'000'000'000},
     {"h", 3'600'000'000'000},
 });
-constexpr auto routes = std::to_array<Word<Route>>({
-    {"automatic", Route::automatic},
-    {"skip_ring", Route::skip_ring},
-    {"binomial", Route::binomial},
-    {"direct", Route::direct},
-    {"node_relay", Route::node_relay},
-});
+constexpr auto routes = [] {
+  std::array<Word<Route>, topology::route_names.size()> words{};
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    words[i] = {topology::route_names[i], static_cast<Route>(i)};
+  }
+  return words;
+}();
 constexpr auto log_levels = std::to_array<Word<LogLevel>>({
     {"trace", LogLevel::trace},
     {"debug", LogLevel::debug},

@@ -33,7 +33,7 @@ void note_replay(const std::string& program, const Mode& mode, const Request& re
   std::string line = "replay: " + program;
   if (&mode != modes.data()) line += std::string(" --mode ") + mode.name;
   if (request.ranks) line += " --ranks " + std::to_string(*request.ranks);
-  if (request.route) line += " --route " + name_of(*request.route);
+  if (request.route) line += " --route " + topology::name_of(*request.route);
   line += " --seed " + std::to_string(request.seed) + " --runs 1\n";
   replay_line_bytes = line.copy(replay_line.data(), replay_line.size());
 }
@@ -85,6 +85,10 @@ int main(int argc, char** argv) {
   std::uint64_t runs = 1;
   std::string mode = modes.front().name;
   std::string route;
+  std::map<std::string, skipring::Route> routes_by_name;
+  for (int number = 0; const std::string_view name : skipring::topology::route_names) {
+    routes_by_name.emplace(name, static_cast<skipring::Route>(number++));
+  }
   CLI::App app("Runs Skipring's protocols in one thread, and checks their guarantees.");
   app.add_option("--mode", mode, mode_help)->check(CLI::IsMember(modes_by_name));
   app.add_option("--ranks", request.ranks, "Ranks at the start (default: a few, by the seed)")

@@ -141,7 +141,7 @@ Plan::Plan(const Request& request, Upheaval upheaval, Random& random)
 
 std::string Plan::describe() const {
   return std::to_string(ranks) + " ranks, " + std::to_string(spares) + " spares, route " +
-         name_of(config.route) + ", frames of " + std::to_string(config.frame_bytes) +
+         topology::name_of(config.route) + ", frames of " + std::to_string(config.frame_bytes) +
          " B, chunks of " + std::to_string(config.chunk_bytes) + " B, windows of " +
          std::to_string(config.window_bytes) + " B";
 }

@@ -1,7 +1,7 @@
 // What main() and the simulator's modes share. A mode is one function, listed in main.cpp.
 #pragma once
 
-#include <skipring/tuning.hpp>
+#include "topology/route_names.hpp"
 
 #include <cstdint>
 #include <map>
@@ -27,19 +27,6 @@ class Violation : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
-
-inline const std::map<std::string, Route> routes_by_name{{"automatic", Route::automatic},
-                                                         {"skip_ring", Route::skip_ring},
-                                                         {"binomial", Route::binomial},
-                                                         {"direct", Route::direct},
-                                                         {"node_relay", Route::node_relay}};
-
-inline std::string name_of(Route route) {
-  for (const auto& [name, value] : routes_by_name) {
-    if (value == route) return name;
-  }
-  return "unknown";
-}
 
 void run_protocols(const Request& request, Totals& totals);
 void run_collectives(const Request& request, Totals& totals);

@@ -187,8 +187,8 @@ void time_route(const Request& request, Route route, int ranks, int ranks_per_no
     return std::chrono::duration<double, std::micro>(sum).count() /
            static_cast<double>(origins.size());
   };
-  print_row(ranks, (ranks - 1) / ranks_per_node + 1, name_of(route), mean_us(small), mean_us(large),
-            mean_us(decision));
+  print_row(ranks, (ranks - 1) / ranks_per_node + 1, topology::name_of(route), mean_us(small),
+            mean_us(large), mean_us(decision));
 }
 
 }  // namespace

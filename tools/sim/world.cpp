@@ -54,7 +54,7 @@ void World::run() {
   totals["events"] += agenda.events_run();
   totals["frames"] += frames_;
   totals["messages"] += messages.count();
-  totals["runs on " + name_of(layout->route())] += 1;
+  totals["runs on " + topology::name_of(layout->route())] += 1;
 }
 
 Time World::link_delay(int from, int to) {
