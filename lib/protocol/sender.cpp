@@ -178,10 +178,9 @@ void Sender::send_chunk(Stream& stream, Queued& message) {
   const std::size_t size = std::min(context_.config.chunk_bytes, total - message.offset);
   wire::Writer head;
   open_segment(head, RecordType::chunk, message.segment);
-  head.put(wire::BodyLabel{transfer_of(stream.id), total, message.offset, size});
-  wire::close_record(head, segment_start);
-  emit(stream, {wire::seal_frame(head, context_.links.epoch(), true),
-                wire::share(message.bytes, message.bytes.bytes().subspan(message.offset, size))});
+  emit(stream,
+       wire::seal_chunk(head, segment_start, context_.links.epoch(),
+                        {transfer_of(stream.id), total, message.offset, size}, message.bytes));
   message.offset += size;
   ++message.segment.position;
 }

@@ -56,6 +56,14 @@ Slice seal_frame(Writer& writer, std::uint64_t epoch, bool with_body) {
   return writer.finish();
 }
 
+Frame seal_chunk(Writer& writer, std::size_t start, std::uint64_t epoch, const BodyLabel& label,
+                 const Slice& whole) {
+  writer.put(label);
+  close_record(writer, start);
+  return {seal_frame(writer, epoch, true),
+          share(whole, whole.bytes().subspan(label.offset, label.size))};
+}
+
 std::size_t open_record(Writer& writer, std::uint8_t type) {
   store(writer.extend(record_header_bytes), type);
   return writer.size();

@@ -44,6 +44,9 @@ Slice whole_of(const Slice& body, const BodyLabel& label);
 inline void open_frame(Writer& writer) { writer.extend(frame_header_bytes); }
 /// Fills in the header, and hands over the head.
 Slice seal_frame(Writer& writer, std::uint64_t epoch, bool with_body = false);
+/// Ends the record at `start`, and the head, with `label`. The body is that part of `whole`.
+Frame seal_chunk(Writer& writer, std::size_t start, std::uint64_t epoch, const BodyLabel& label,
+                 const Slice& whole);
 
 /// Begins a record, and returns what close_record() needs once its fields are written.
 std::size_t open_record(Writer& writer, std::uint8_t type);

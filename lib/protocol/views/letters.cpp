@@ -14,10 +14,8 @@ void post(Context& context, int process, const Slice& letter) {
     wire::Writer head;
     wire::open_frame(head);
     const auto start = wire::open_record(head, static_cast<std::uint8_t>(RecordType::letter_chunk));
-    head.put(wire::BodyLabel{transfer, letter.size(), offset, size});
-    wire::close_record(head, start);
-    const wire::Frame frame{wire::seal_frame(head, context.links.epoch(), true),
-                            wire::share(letter, letter.bytes().subspan(offset, size))};
+    const wire::Frame frame = wire::seal_chunk(head, start, context.links.epoch(),
+                                               {transfer, letter.size(), offset, size}, letter);
     context.links.forward(process, frame, frame.head.bytes().subspan(wire::frame_header_bytes));
   }
 }
