@@ -4,7 +4,7 @@
 #include "runtime/exceptions.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/scheduling.hpp"
-#include "transport/spawn_link.hpp"
+#include "transport/roll_call.hpp"
 
 namespace skipring::runtime {
 namespace {

@@ -4,8 +4,8 @@
 #include "runtime/lifecycle.hpp"
 #include "runtime/thread.hpp"
 #include "transport/launcher.hpp"
+#include "transport/roll_call.hpp"
 #include "transport/spawn.hpp"
-#include "transport/spawn_link.hpp"
 
 #include <numeric>
 

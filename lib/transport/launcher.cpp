@@ -1,6 +1,7 @@
 #include "transport/launcher.hpp"
 
 #include <mpi.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -69,6 +70,13 @@ void meet_outside_mpi(int pmi) {
   }
 }
 
+bool has_unread_output(int descriptor) {
+  struct stat status{};
+  int bytes = 0;
+  return fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode) &&
+         ioctl(descriptor, FIONREAD, &bytes) == 0 && bytes > 0;
+}
+
 }  // namespace
 
 bool launched_to_survive() { return launcher_descriptor() >= 0; }
@@ -90,6 +98,15 @@ void tell_launcher(Standing standing) {
 
 void tell_launcher_rank(int rank) {
   write_line(launcher_descriptor(), "rank " + std::to_string(rank));
+}
+
+void await_output_read() {
+  // The reader may be stuck itself, and the job must end all the same.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while ((has_unread_output(STDERR_FILENO) || has_unread_output(STDOUT_FILENO)) &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
 }
 
 void finalize_mpi() {

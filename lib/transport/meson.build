@@ -4,6 +4,7 @@ service_sources += files(
   'mesh.cpp',
   'mpi.cpp',
   'network.cpp',
+  'roll_call.cpp',
   'spawn.cpp',
   'spawn_command.cpp',
   'spawn_link.cpp',

@@ -1,5 +1,7 @@
 #include "transport/mpi.hpp"
 
+#include "transport/launcher.hpp"
+
 #include <skipring/error.hpp>
 
 #include <dlfcn.h>
@@ -75,6 +77,23 @@ void wait_asleep(MPI_Request& request, const char* what) {
   }
 }
 
+std::optional<int> await_message(MPI_Comm comm, int source, int tag,
+                                 const std::function<bool()>& gives_up) {
+  constexpr std::chrono::microseconds probe_interval(500);
+  while (true) {
+    int found = 0;
+    MPI_Status status;
+    check(MPI_Iprobe(source, tag, comm, &found, &status), "MPI_Iprobe");
+    if (found != 0) {
+      int size = 0;
+      MPI_Get_count(&status, MPI_BYTE, &size);
+      return size;
+    }
+    if (gives_up()) return std::nullopt;
+    std::this_thread::sleep_for(probe_interval);
+  }
+}
+
 bool mpi_is_running() {
   int initialized = 0;
   MPI_Initialized(&initialized);
@@ -121,6 +140,7 @@ int world_rank() {
 }
 
 void abort_job() {
+  await_output_read();
   if (mpi_is_running()) MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
   std::_Exit(EXIT_FAILURE);
 }

@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +16,9 @@ std::string error_text(int code);
 void check(int code, const char* what);
 /// Waits for a request without spinning, which would starve the other ranks of a shared core.
 void wait_asleep(MPI_Request& request, const char* what);
+/// The size of the next message from `source`, or nothing if `gives_up()` first. It sleeps too.
+std::optional<int> await_message(MPI_Comm comm, int source, int tag,
+                                 const std::function<bool()>& gives_up);
 
 /// Whether MPI is initialised and not yet finalized.
 bool mpi_is_running();
@@ -25,6 +29,7 @@ bool start_mpi(int* argc, char*** argv);
 /// Makes `hook` the first thing that MPI_Finalize does. It may be called twice.
 void call_at_finalize(void (*hook)());
 int world_rank();
+/// What this process has printed reaches the user first.
 [[noreturn]] void abort_job();
 
 /// Makes the application's communicator return its errors, for a while.

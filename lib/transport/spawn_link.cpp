@@ -2,35 +2,14 @@
 
 #include <skipring/error.hpp>
 
-#include <algorithm>
 #include <array>
 #include <memory>
 #include <numeric>
-#include <thread>
 
 namespace skipring::transport {
 namespace {
 
 constexpr int link_tag = 0;
-
-constexpr std::chrono::microseconds probe_interval(500);
-
-/// The size of the next message from `source`, or nothing if `gives_up()` first.
-template <class GivesUp>
-std::optional<int> await_message(MPI_Comm comm, int source, int tag, GivesUp gives_up) {
-  while (true) {
-    int found = 0;
-    MPI_Status status;
-    check(MPI_Iprobe(source, tag, comm, &found, &status), "MPI_Iprobe");
-    if (found != 0) {
-      int size = 0;
-      MPI_Get_count(&status, MPI_BYTE, &size);
-      return size;
-    }
-    if (gives_up()) return std::nullopt;
-    std::this_thread::sleep_for(probe_interval);
-  }
-}
 
 }  // namespace
 
@@ -114,34 +93,6 @@ Communicator merge_through(const std::string& port, MPI_Comm side, bool high) {
   MPI_Comm merged = MPI_COMM_NULL;
   check(MPI_Intercomm_merge(both.get(), high ? 1 : 0, &merged), "MPI_Intercomm_merge");
   return Communicator(merged);
-}
-
-// The size of a message, 0 or 1, is all that it says.
-bool call_roll(const Communicator& comm, const std::vector<int>& ranks, int tag,
-               const std::function<bool(bool)>& gives_up) {
-  const bool calls = comm.rank() == ranks.front();
-  const auto tell = [&](int rank, bool yes) {
-    static constexpr char byte = 0;
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (MPI_Isend(&byte, yes ? 1 : 0, MPI_BYTE, rank, tag, comm.get(), &request) == MPI_SUCCESS) {
-      MPI_Request_free(&request);
-    }
-  };
-  const auto hear = [&](int rank) {
-    const auto size = await_message(comm.get(), rank, tag, [&] { return gives_up(calls); });
-    char byte = 0;
-    if (size)
-      check(MPI_Recv(&byte, 1, MPI_BYTE, rank, tag, comm.get(), MPI_STATUS_IGNORE), "MPI_Recv");
-    return size == 1;
-  };
-
-  if (!calls) {
-    tell(ranks.front(), true);
-    return hear(ranks.front());
-  }
-  const bool complete = std::all_of(ranks.begin() + 1, ranks.end(), hear);
-  std::for_each(ranks.begin() + 1, ranks.end(), [&](int rank) { tell(rank, complete); });
-  return complete;
 }
 
 std::vector<wire::Slice> allgather(const Communicator& all, const wire::Slice& own) {

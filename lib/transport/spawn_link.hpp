@@ -4,9 +4,6 @@
 #include "transport/mpi.hpp"
 #include "wire/buffer.hpp"
 
-#include <atomic>
-#include <chrono>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,11 +43,6 @@ class Port {
 
 /// Collective over both sides; rank 0 of the low side owns the port. The low side comes first.
 Communicator merge_through(const std::string& port, MPI_Comm side, bool high);
-
-/// Collective over `ranks`, but unlike MPI's collectives it can do without some. Returns whether
-/// all turned up before `gives_up(calls)` was true; the first of them calls the roll.
-bool call_roll(const Communicator& comm, const std::vector<int>& ranks, int tag,
-               const std::function<bool(bool)>& gives_up);
 
 std::vector<wire::Slice> allgather(const Communicator& all, const wire::Slice& own);
 

@@ -9,7 +9,7 @@ static pthread_t main_thread;
 static void check(bool holds, const char* condition, int line) {
   if (holds) return;
   fprintf(stderr, "[%d] line %d: failed: %s\n", rank, line, condition);
-  MPI_Abort(MPI_COMM_WORLD, 1);
+  _Exit(1);
 }
 
 typedef struct {

@@ -163,6 +163,7 @@ process_jobs = {
   'signals_avoid_library_threads': {},
   'out_of_communicators': {},
   'exception_unwinds_environment': {'status': 'nonzero'},
+  'abort_waits_for_its_reason': {'ranks': [1], 'status': 'nonzero', 'output': ['still there']},
   'failure_never_seen': {'status': 'nonzero', 'output': ['lost in a callback']},
   'failure_swallowed_by_callbacks': {'status': 'nonzero', 'output': ['never saw that']},
   'unwinding_after_another_ranks_failure': {},

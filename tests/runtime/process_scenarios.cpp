@@ -4,10 +4,12 @@
 #include "runtime/helpers.hpp"
 #include "support/scenario.hpp"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <thread>
 
@@ -214,6 +216,28 @@ SCENARIO(exception_unwinds_environment) {
     require_world_size();
     if (rank() == 1) throw std::runtime_error("only here");
     barrier();
+  } catch (const std::runtime_error&) {
+    EXPECT(!"the job goes on after the Environment");
+  }
+}
+
+// A thread plays a process manager that is slow to pass standard error on.
+SCENARIO(abort_waits_for_its_reason) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  std::array<int, 2> ends{};
+  EXPECT(pipe(ends.data()) == 0 && dup2(ends[1], STDERR_FILENO) == STDERR_FILENO);
+  std::thread([source = ends[0]] {
+    pollfd waiting{source, POLLIN, 0};
+    EXPECT(poll(&waiting, 1, -1) == 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    say("the reason is still there");
+    for (char byte = 0; read(source, &byte, 1) == 1;) {
+    }
+  }).detach();
+  try {
+    const Environment inner;
+    throw std::runtime_error("unwinds it");
   } catch (const std::runtime_error&) {
     EXPECT(!"the job goes on after the Environment");
   }

@@ -15,6 +15,7 @@
 #include <array>
 #include <charconv>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -202,6 +203,6 @@ int main(int argc, char** argv) {
     solve(service, argv[1], to_number(argv[2]));
   } catch (const std::exception& error) {
     std::cerr << std::string("halo-exchange: ") + error.what() + '\n';
-    MPI_Abort(MPI_COMM_WORLD, 1);
+    std::_Exit(1);  // mpiexec ends the other ranks; MPI_Abort might drop the line above
   }
 }
