@@ -97,6 +97,7 @@ Turn Engine::turn(Clock::time_point now) noexcept {
   was_pending_ = submissions.pending() && !submissions.broken();
   was_expecting_ = network_->expects_frames();
   turn.need = was_pending_ || was_expecting_ ? transport::Need::attention : network_->need();
+  turn.in_bulk_call = core_.post().in_bulk_call();
   turn.deadline = Clock::time_point(node_.next_deadline());
   return turn;
 }

@@ -4,6 +4,7 @@
 #include "runtime/access.hpp"
 #include "runtime/core.hpp"
 #include "runtime/exceptions.hpp"
+#include "runtime/scheduling.hpp"
 
 #include <algorithm>
 
@@ -92,6 +93,7 @@ void Post::read_mail() {
 void Post::leave() {
   const std::lock_guard lock(mutex_);
   attended_ = false;
+  in_bulk_call_ = false;
   has_mail_ = false;
   if (clerk_) {
     clerk_->abandon();
@@ -145,6 +147,8 @@ Post::Answer Post::wait_for_answer(const Task& prepare) {
   const auto size_is_shown = [this] { return core_.membership().size() == clerk_->view_size(); };
   std::optional<Answer> answer;
   for (;; read_mail()) {
+    in_bulk_call_ = clerk_->moves_pieces();
+    if (in_bulk_call_) home::claim(Clock::now());
     if (!answer) answer = clerk_->take_answer();
     const bool is_leaving = core_.status().phase() >= Status::Phase::leaving;
     if (answer && (answer->fault || size_is_shown() || is_leaving)) return std::move(*answer);

@@ -47,6 +47,8 @@ class Post {
   /// service's end, returns false.
   void attend_shutdown(const std::function<bool()>& await_mail);
   bool has_mail() const { return has_mail_; }
+  /// Whether a thread is in a call whose data travels in pieces.
+  bool in_bulk_call() const { return in_bulk_call_; }
 
   /// The `rank_lost` that the last call has thrown, if it has.
   std::optional<Error> loss();
@@ -80,6 +82,7 @@ class Post {
   std::optional<Error> loss_;
   std::vector<Item> mail_;  ///< empty unless attended
   std::atomic<bool> has_mail_ = false;
+  std::atomic<bool> in_bulk_call_ = false;
   std::atomic<std::uint64_t> version_ = 0;
   std::atomic<int> size_ = 0;
 

@@ -14,6 +14,9 @@ using transport::Need;
 
 constexpr Clock::duration idle_patience = 50us;
 constexpr Clock::duration transfer_patience = 300us;
+// In a large collective call the application has no other use for its core, and only its own
+// copying and reducing make a yield slow. This outlasts those.
+constexpr Clock::duration bulk_patience = 3ms;
 // About the time in which a rank of this node answers.
 constexpr Clock::duration answer_time = 10us;
 constexpr Clock::duration shortest_sleep = 10us;
@@ -44,6 +47,7 @@ class Loop {
       const Turn turn = client.driven->turn(now);
       all.moved |= turn.moved;
       owes_turn_ |= turn.handed_over || turn.messages > 1;
+      all.in_bulk_call |= turn.in_bulk_call;
       all.messages += turn.messages;
       all.need = std::max(all.need, turn.need);
       all.deadline = std::min(all.deadline, turn.deadline);
@@ -58,13 +62,13 @@ class Loop {
     const auto has_news = [&] {
       return interrupted() || std::ranges::any_of(clients_, &Driven::has_news, &Client::driven);
     };
+    if (all.in_bulk_call && home::is_unshared()) bulk_until_ = now + bulk_patience;
     if (all.moved) note_work(now, all.messages);
     // What a turn has handed to other threads need not wait for a turn that finds nothing.
     if (spin_ || (all.moved && has_news())) return;
     if (keeps_core(now)) return;
     owes_turn_ = false;
-    const auto patience = all.need == Need::attention ? transfer_patience : idle_patience;
-    if (!spinner_.yield(last_moved_, patience) && !all.moved) {
+    if (!spinner_.yield(last_moved_, patience(now, all.need)) && !all.moved) {
       transport::Doorbell::own().sleep_until(all.deadline, has_news);
     }
   }
@@ -76,10 +80,16 @@ class Loop {
            home::is_unshared();
   }
 
+  Clock::duration patience(Clock::time_point now, Need need) const {
+    if (now < bulk_until_) return bulk_patience;
+    return need == Need::attention ? transfer_patience : idle_patience;
+  }
+
   void note_work(Clock::time_point now, std::size_t messages) {
     if (now - last_moved_ > flood_pause) recent_messages_ = 0;
     recent_messages_ += messages;
-    if (messages > 0 && recent_messages_ >= flood_messages) spinner_.reward();
+    const bool floods = messages > 0 && recent_messages_ >= flood_messages;
+    if (floods || now < bulk_until_) spinner_.reward();
     last_moved_ = Clock::now();
   }
 
@@ -88,6 +98,7 @@ class Loop {
   bool owes_turn_ = false;  // to the other threads
   Spinner& spinner_ = Spinner::of_this_thread();
   Clock::time_point last_moved_ = Clock::now();
+  Clock::time_point bulk_until_{};
   std::size_t recent_messages_ = 0;
 };
 

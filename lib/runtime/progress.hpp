@@ -10,8 +10,9 @@ namespace skipring::runtime {
 /// What one turn did, and what its owner needs until the next.
 struct Turn {
   bool moved = false;
-  bool handed_over = false;  ///< another thread of this process now has something to do
-  std::size_t messages = 0;  ///< that this process's own threads had submitted
+  bool handed_over = false;   ///< another thread of this process now has something to do
+  bool in_bulk_call = false;  ///< the application waits in Collectives for much data
+  std::size_t messages = 0;   ///< that this process's own threads had submitted
   transport::Need need = transport::Need::nothing;
   Clock::time_point deadline = Clock::time_point::max();
 };

@@ -39,14 +39,14 @@ bool Attempt::is_large(std::size_t bytes) const {
 // handed out on a second. The order of its terms depends on nothing but the number of ranks.
 void Attempt::start_ring() {
   const auto size = static_cast<std::uint64_t>(place_.size);
-  pieces_made_ = size * divide_up(call_.input.size(), size * place_.shape.piece_bytes);
+  pieces_made_ = size * divide_up(call_.input.size(), size * full_bytes());
   for (auto index = static_cast<std::uint64_t>(place_.rank); index < pieces_made_; index += size) {
     place_.send(next(), make_letter(head(Kind::partial, index, place_.rank), own_piece(index)));
   }
 }
 
 void Attempt::start_chain() {
-  pieces_made_ = divide_up(call_.input.size(), place_.shape.piece_bytes);
+  pieces_made_ = divide_up(call_.input.size(), full_bytes());
   for (std::uint64_t index = 0; index < pieces_made_; ++index) {
     const Head piece = head(Kind::piece, index, place_.rank);
     keep_piece(piece, make_letter(piece, own_piece(index)));
@@ -60,13 +60,25 @@ void Attempt::start_copies() {
   for (int step = 1; step <= copies_; ++step) place_.send(next(step), letter);
 }
 
+// Pieces are full, so that they waste none of their buffers. Only those of the last turn, one for
+// each rank that starts any, share what is left.
 wire::Bytes Attempt::own_piece(std::uint64_t index) const {
   const std::uint64_t value_bytes = std::max<std::uint64_t>(call_.signature.value_bytes, 1);
-  const std::uint64_t values = call_.input.size() / value_bytes;
-  const std::uint64_t each = values / pieces_made_;
-  const std::uint64_t longer = values % pieces_made_;
-  return call_.input.subspan((index * each + std::min(index, longer)) * value_bytes,
-                             (each + (index < longer ? 1 : 0)) * value_bytes);
+  const std::uint64_t starters = call_.signature.verb == Verb::allreduce ? place_.size : 1;
+  const std::uint64_t full_pieces = pieces_made_ - starters;
+  if (index < full_pieces) return call_.input.subspan(index * full_bytes(), full_bytes());
+
+  const wire::Bytes rest = call_.input.subspan(full_pieces * full_bytes());
+  const std::uint64_t each = rest.size() / value_bytes / starters;
+  const std::uint64_t longer = rest.size() / value_bytes % starters;
+  const std::uint64_t nth = index - full_pieces;
+  return rest.subspan((nth * each + std::min(nth, longer)) * value_bytes,
+                      (each + (nth < longer ? 1 : 0)) * value_bytes);
+}
+
+std::uint64_t Attempt::full_bytes() const {
+  const std::uint64_t value_bytes = std::max<std::uint64_t>(call_.signature.value_bytes, 1);
+  return std::max<std::uint64_t>(place_.shape.piece_bytes / value_bytes, 1) * value_bytes;
 }
 
 void Attempt::on_letter(const Letter& letter) {

@@ -31,6 +31,7 @@ class Attempt {
   /// Wakes the children that have not spoken, in case they are in shutdown.
   void nudge();
 
+  bool moves_pieces() const { return pieces_made_ > 0 || !pieces_.empty(); }
   bool done() const;
   Result take_result();
   /// For the log: whom this rank waits for.
@@ -46,6 +47,7 @@ class Attempt {
   void start_chain();
   void start_copies();
   wire::Bytes own_piece(std::uint64_t index) const;
+  std::uint64_t full_bytes() const;
   void reduce_piece(const Letter& letter);
   void keep_piece(const Head& head, const Slice& letter);
 

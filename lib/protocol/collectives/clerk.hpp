@@ -39,6 +39,7 @@ class Clerk {
   void begin(Call call);
   /// The call is about to be computed, and its `prepare` has not run for this number of ranks.
   bool wants_prepare() const;
+  bool moves_pieces() const { return attempt_ && attempt_->moves_pieces(); }
   void prepared(int size);
   /// Ends the call without an answer. Unless wants_prepare(), the job cannot go on.
   void abandon();
