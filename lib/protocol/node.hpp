@@ -63,6 +63,7 @@ class Node {
     views_.agreement().spawned(std::move(nodes), failure);
   }
 
+  const Config& config() const { return context_.config; }
   /// The current roster; a spawned process has none at first.
   const std::shared_ptr<const Layout>& layout() const { return context_.links.shared_layout(); }
   /// Whether Host::finished() or Host::failed() has been called.

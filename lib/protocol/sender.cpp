@@ -129,6 +129,10 @@ void Sender::close_batches() {
   open_.clear();
 }
 
+std::uint64_t Sender::ask_after_bytes() const {
+  return context_.config.window_among(context_.links.layout().processes().size()) / 4;
+}
+
 // Gives the stream's next positions to `segments` segments, and returns the first of them.
 Segment Sender::number(Stream& stream, std::uint64_t segments, std::uint64_t charge, bool ask) {
   Channel& channel = channels_[stream.id.channel];
@@ -138,7 +142,7 @@ Segment Sender::number(Stream& stream, std::uint64_t segments, std::uint64_t cha
   stream.position += segments;
   if (charge > 0 && stream.id.channel < user_channels) ++batches_sent_;
 
-  ask = ask || (charge > 0 && stream.unasked_charge >= context_.config.window_bytes / 4);
+  ask = ask || (charge > 0 && stream.unasked_charge >= ask_after_bytes());
   if (ask) {
     channel.unasked_charge -= stream.unasked_charge;
     if (channel.unasked_charge == 0) channel.unasked.clear();
@@ -211,7 +215,7 @@ std::uint64_t Sender::mark() {
 void Sender::advance() {
   close_batches();
   for (auto& [number, channel] : channels_) {
-    if (channel.unasked_charge >= context_.config.window_bytes / 4) ask_all(channel);
+    if (channel.unasked_charge >= ask_after_bytes()) ask_all(channel);
   }
   while (!flushes_.empty() && delivered(flushes_.front())) {
     flushes_.pop_front();

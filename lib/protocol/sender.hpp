@@ -116,6 +116,7 @@ class Sender {
   void open_batch(Stream& stream);
   void close_batch(Stream& stream, bool ask);
   void close_batches();
+  std::uint64_t ask_after_bytes() const;
   Segment number(Stream& stream, std::uint64_t segments, std::uint64_t charge, bool ask);
   void ask_all(Channel& channel);
   void pump(Stream& stream);

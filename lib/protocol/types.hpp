@@ -10,6 +10,7 @@
 #include "topology/topology.hpp"
 #include "wire/codec.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <limits>
@@ -51,6 +52,7 @@ struct Config {
   std::uint64_t first_counter = 0;  ///< where all counters start, so that tests can try the edges
 
   std::size_t window_bytes = 1 << 20;
+  std::size_t all_windows_bytes = SIZE_MAX;  ///< bounds the sum over all origins
   std::size_t frame_bytes = 64 << 10;
   std::size_t chunk_bytes = 1 << 20;
   std::size_t pipeline_chunks = 8;
@@ -58,6 +60,11 @@ struct Config {
   bool has_on_decision = false;
   Time stall_timeout{};  ///< zero: no stall reports
   Time failure_timeout = std::chrono::seconds(5);
+
+  /// A member's window in a roster of that many processes, spares included.
+  std::size_t window_among(std::size_t processes) const {
+    return std::clamp<std::size_t>(all_windows_bytes / processes, 1, window_bytes);
+  }
 };
 
 enum class ProposalKind : std::uint8_t {

@@ -15,7 +15,6 @@ Core::Core(Service& service, Options options, runtime::Setup setup)
       settings_(setup.settings),
       log_(setup.process, settings_.log_level, options_.log_sink),
       trace_(runtime::Trace::open(settings_, setup.identity, setup.process, log_)),
-      windows_(setup.config.window_bytes),
       pool_(options_.callback_threads, options_.executor, signal_,
             [this](const std::string& cause) { fail(cause); }),
       engine_(std::make_unique<Engine>(*this, std::move(setup))) {}

@@ -35,9 +35,14 @@ Engine::Engine(detail::Core& core, Setup setup)
       started_as_member_(setup.layout && setup.layout->rank_of(process_) >= 0) {
   home::note_processes_on_node(network_->processes_on_this_node());
   if (!setup.layout) return;
+  size_windows(*setup.layout);
   // The first callback may start as soon as the node does, so that waits for the first turn.
   core_.membership().enter(protocol::first_view(setup.layout, process_));
   core_.tell([layout = setup.layout](Engine& engine, Generation) { engine.node_.start(layout); });
+}
+
+void Engine::size_windows(const protocol::Layout& layout) {
+  core_.windows().set_size(node_.config().window_among(layout.processes().size()));
 }
 
 template <class Step>

@@ -76,6 +76,7 @@ class Engine final : public Driven, protocol::Host, transport::Mesh::Listener {
   void abort(Errc code, const std::string& cause);
   void take(Submission& submission);
   void refuse(Submission& submission);
+  void size_windows(const protocol::Layout& layout);
   void take_growth();
   void wind_down(Clock::time_point now);
   void close_for_resize(int next_size);

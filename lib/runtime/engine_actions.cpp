@@ -177,7 +177,8 @@ void Engine::enter_view(const protocol::ViewChange& change) {
   layout_ = change.layout;
   if (Trace* trace = core_.trace()) trace->entered(change);
   core_.steps().begin_view(layout_->roster().epoch);
-  to_notify_ |= topic::extensions;
+  size_windows(*layout_);
+  to_notify_ |= topic::extensions | topic::windows;
 
   const View& view = change.view;
   const LogLevel level = view.epoch == 0 ? LogLevel::debug : LogLevel::info;

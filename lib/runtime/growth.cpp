@@ -23,8 +23,8 @@ struct Welcome {
   std::vector<int> nodes{};      ///< beside `processes`
   int first_new = 0;
   SKIPRING_FIELDS(wire_version, config.route, config.crossovers.direct_max_ranks,
-                  config.crossovers.relay_min_nodes, config.survive_failures, config.window_bytes,
-                  service_id, processes, nodes, first_new)
+                  config.crossovers.relay_min_nodes, config.survive_failures,
+                  config.all_windows_bytes, service_id, processes, nodes, first_new)
 };
 
 /// Collective over the old and the new processes.
@@ -146,7 +146,7 @@ std::optional<Admission> join_job(protocol::Config& config,
   const auto welcome = wire::decode<Welcome>(growth->note);
   config.route = welcome.config.route;
   config.crossovers = welcome.config.crossovers;
-  config.window_bytes = std::min(config.window_bytes, welcome.config.window_bytes);
+  config.all_windows_bytes = std::min(config.all_windows_bytes, welcome.config.all_windows_bytes);
   config.can_spawn = true;
   const int rank = growth->comm.rank();
   Admission admission{connect(std::move(*growth), welcome)};

@@ -12,12 +12,14 @@ namespace skipring::runtime {
 /// All accesses are relaxed: the counts guard no other memory, and the Signal orders the wake-ups.
 class Windows {
  public:
-  explicit Windows(std::uint64_t window_bytes) : window_bytes_(window_bytes) {}
+  /// There is no room until this has been called.
+  void set_size(std::uint64_t bytes) { window_bytes_.store(bytes, std::memory_order_relaxed); }
 
   /// Any room admits a message of any size. Each thread may so overshoot by one message.
   bool has_room(int channel) {
     Channel& state = channels_[channel];
-    if (state.used.load(std::memory_order_relaxed) < window_bytes_) return true;
+    const std::uint64_t size = window_bytes_.load(std::memory_order_relaxed);
+    if (state.used.load(std::memory_order_relaxed) < size) return true;
     state.refused.store(true, std::memory_order_relaxed);
     return false;
   }
@@ -39,7 +41,7 @@ class Windows {
     std::atomic<bool> refused = false;
   };
 
-  std::uint64_t window_bytes_;
+  std::atomic<std::uint64_t> window_bytes_ = 0;
   std::array<Channel, protocol::user_channels> channels_;
 };
 

@@ -9,6 +9,12 @@ mpi_tests += {
   'ranks': [3],
 }
 
+mpi_tests += {
+  'name': 'mesh',
+  'exe': executable('mesh-test', 'mesh_test.cpp', dependencies: [mpi_test_dep, internals_dep]),
+  'ranks': [3],
+}
+
 if mpiexec_is_hydra
   job_tests += {
     'name': 'guarantees over TCP between hosts',
@@ -62,6 +68,7 @@ job_tests += [
     'ranks': [12],
     'output': ['^3 ranks from write', '^8 of 8 ranks hold the same table'],
   },
+  resizing + {'name': 'send windows narrow as a job grows', 'args': ['windows_follow_the_size']},
   resizing + {'name': 'one newcomer calls a growth off', 'args': ['refused_by_newcomer']},
   resizing + {'name': 'a newcomer that fails ends all', 'args': ['failure_of_a_newcomer']},
   resizing + {

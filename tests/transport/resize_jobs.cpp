@@ -221,6 +221,23 @@ SCENARIO(refused_by_newcomer) {
   EXPECT(service.size() == 1 && service.submit_proposal("still here").get().approved());
 }
 
+SCENARIO(windows_follow_the_size) {
+  constexpr int limit_kib = 64, ranks = 4;
+  const Job job;
+  Service service(MPI_COMM_WORLD,
+                  {.inbox_limit_bytes = limit_kib << 10, .spawn = {.group_size = ranks - 1}});
+  if (!job.spawned) service.resize(ranks).get();
+  // Nobody reads. So a sender gets as far as the inbox's limit, and at most a window further.
+  int sent_kib = 0;
+  for (; service.rank() < 2 && service.try_send(3 - service.rank(), std::vector<std::byte>(1024));
+       ++sent_kib) {
+    service.flush().get();
+  }
+  EXPECT(service.rank() >= 2 || sent_kib >= limit_kib);
+  EXPECT(sent_kib <= limit_kib + limit_kib / ranks);
+  gather_from_members(service, 0);  // a rank in shutdown would lift its limit
+}
+
 SCENARIO(command_and_hosts) {
   const Job job;
   const std::vector<std::string> command{argv[0], argv[1], "", "a b", "'\"\\\n$HOME"};

@@ -38,6 +38,7 @@ void choose_sizes(Plan& plan, Random& random) {
   config.frame_bytes = random.one_of<std::size_t>({64, 128, 512, 4096, 64 << 10});
   config.chunk_bytes = random.one_of<std::size_t>({16, 64, 1024, 1 << 20});
   config.window_bytes = random.one_of<std::size_t>({1, 64, 256, 4096, 1 << 20});
+  config.all_windows_bytes = 4 * config.window_bytes;  // so that windows change with the size
   config.pipeline_chunks = random.one_of<std::size_t>({1, 2, 8});
   plan.inbox_limit_bytes = random.one_of<std::size_t>({0, 64, 512, 1 << 20});
   plan.largest_payload_bytes =

@@ -25,7 +25,9 @@ class Process final : public protocol::Host {
 
   // For the application.
   protocol::Node& node() { return node_; }
-  bool window_open(int channel) { return channel_of(channel).charged < config_.window_bytes; }
+  bool window_open(int channel) {
+    return channel_of(channel).charged < config_.window_among(node_.layout()->processes().size());
+  }
   void charge(int channel, std::size_t size) {
     channel_of(channel).charged += protocol::charge_of(size);
   }
