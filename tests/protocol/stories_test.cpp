@@ -44,6 +44,28 @@ TEST_CASE("a frame that comes before its node has started is read afterwards") {
   CHECK(cluster[1].messages == 1);
 }
 
+TEST_CASE("a shrink holds when its leader dies after telling only those that leave") {
+  Cluster cluster(survivable, 7);
+  cluster[1].node.resize(1, 3, from_application);
+  cluster.run([&] { return cluster[0].layout->size() == 3; });
+  REQUIRE(cluster[1].layout->size() == 7);
+
+  cluster.stopped = {0};
+  while (const auto transit = cluster.take()) {
+    if (transit->from != 0 || transit->to >= 3) cluster.deliver(*transit);
+  }
+  // Two of the old seven are no majority, but two of the new three are.
+  cluster.stopped = {0, 3, 4, 5, 6};
+  for (const int gone : cluster.stopped) {
+    for (const int survivor : {1, 2}) cluster[survivor].node.link_failed(gone, "it has ended");
+  }
+  cluster.run();
+  for (const int survivor : {1, 2}) {
+    CHECK_FALSE(cluster[survivor].failure);
+    CHECK(cluster[survivor].layout->members() == std::vector{1, 2});
+  }
+}
+
 TEST_CASE("a resize that a death has failed stays ahead of its rank's next one") {
   Cluster cluster(survivable, 5);
   cluster.stopped = {4};

@@ -53,6 +53,10 @@ step_views = {
   'timeout': 60,
 }
 job_tests += step_views + {'name': 'a rank that joins can ask for a step', 'args': ['growth']}
+job_tests += step_views + {
+  'name': 'waiting for a step runs the callbacks that a resize needs',
+  'args': ['growth_without_callback_threads'],
+}
 if mpiexec_is_hydra and mpi_version.version_compare('<5')
   job_tests += step_views + {
     'name': 'a step is agreed on across a death',

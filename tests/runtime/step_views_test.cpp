@@ -48,3 +48,26 @@ SCENARIO(growth) {
   if (service.rank() == 1) service.resize(3).get();
   agree_on_first(service, agreement, 2, 10);
 }
+
+// The resize waits for a callback that only the stepping thread can run, and the step for the
+// resize.
+SCENARIO(growth_without_callback_threads) {
+  const skipring::Environment mpi(argc, argv);
+  test::require_world_size();
+  skipring::Service service(MPI_COMM_WORLD, {.callback_threads = 0, .spares = 1});
+  skipring::StepAgreement agreement(service);
+  bool called = false;
+  if (service.rank() == 0) {
+    service.flush().then([&](const auto&) { called = true; });
+    test::wait_until([&] { return service.stats().callbacks_queued == 1; });
+    service.resize(3);
+    // Two round trips, one after the other: the resize is decided by then.
+    for (int round = 0; round < 2; ++round) {
+      service.broadcast("", {.channel = 1});
+      test::wait_until([flushed = service.flush()] { return flushed.ready(); });
+    }
+    EXPECT(!called && service.size() == 2);
+  }
+  agree_on_first(service, agreement, 0, 0);
+  EXPECT(called == (service.rank() == 0));
+}
