@@ -66,6 +66,20 @@ TEST_CASE("a shrink holds when its leader dies after telling only those that lea
   }
 }
 
+TEST_CASE("a shrink over a gap does not depend on a spawn") {
+  protocol::Config config = survivable;
+  config.can_spawn = true;  // but every spawn of this cluster fails
+  Cluster cluster(config, 5);
+  cluster.stopped = {1};
+  cluster[0].node.link_failed(1, "killed");
+  cluster.run();
+  cluster[0].node.resize(1, 3, from_application);
+  cluster.run();
+  CHECK(cluster[0].layout->members() == std::vector{0, 2});
+  CHECK(cluster[3].has_finished);
+  CHECK(cluster[4].has_finished);
+}
+
 TEST_CASE("a resize that a death has failed stays ahead of its rank's next one") {
   Cluster cluster(survivable, 5);
   cluster.stopped = {4};

@@ -96,8 +96,10 @@ ResizePlan plan_resize(const Layout& layout, std::uint64_t view_epoch, int size,
   Roster next = layout.roster();
   const auto staying =
       std::ranges::count_if(layout.members(), [&](int rank) { return rank < size; });
-  if (can_spawn)
+  // A spawn may fail, and ranks that have closed in order to leave could not then go on.
+  if (can_spawn && size > layout.members().back()) {
     plan.spawn_count = static_cast<int>(std::max<std::ptrdiff_t>(size - staying - spares, 0));
+  }
   add_spares(next, std::vector<int>(plan.spawn_count));
   resize_roster(next, size);
   plan.changes = next.process_of != layout.roster().process_of;
