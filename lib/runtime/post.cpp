@@ -102,7 +102,12 @@ void Post::leave() {
     if (closing_) clerk_->forget_model();
   }
   for (Item& item : std::exchange(mail_, {})) hand_to_clerk(item);
-  if (clerk_ && closing_) clerk_->enter_shutdown();
+  if (clerk_ && closing_) enter_shutdown();
+}
+
+// The others' call must wait for the view without a removed rank, not find that rank in shutdown.
+void Post::enter_shutdown() {
+  if (!core_.status().removed()) clerk_->enter_shutdown();
 }
 
 Post::Answer Post::make(Call call, const Task& prepare, const Retention& retention,
@@ -188,7 +193,7 @@ void Post::attend_shutdown(const std::function<bool()>& await_mail) {
     bool entered = false;
     do {
       read_mail();
-      if (clerk_ && !std::exchange(entered, true)) clerk_->enter_shutdown();
+      if (clerk_ && !std::exchange(entered, true)) enter_shutdown();
     } while (await_mail());
   } catch (...) {
     core_.fail("the function of a lazy checkpoint threw: " + current_exception_text());

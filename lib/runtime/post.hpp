@@ -72,6 +72,7 @@ class Post {
   void enter(const protocol::ViewChange& change);
   void read_mail();
   void leave();
+  void enter_shutdown();
   Answer wait_for_answer(const Task& prepare);
   void wait_for_mail(const std::function<bool()>& or_else);
 
