@@ -4,6 +4,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -158,6 +159,22 @@ TEST_CASE_FIXTURE(Job, "calls that differ are a mismatch on every rank, and chan
          "checkpoint");
   CHECK(collectives.version() == 0);
   CHECK(still_works());
+}
+
+TEST_CASE("data that ends at or near the edge of a piece is reduced whole") {
+  constexpr std::size_t piece_bytes = (512 << 10) - 64;
+  Job job;
+  const skipring::Reduction bit_or{
+      .combine = [](std::byte* out, const std::byte* a, const std::byte* b, std::size_t count) {
+        CHECK(count > 0);
+        std::transform(a, a + count, b, out, std::bit_or());
+      }};
+  const std::size_t turn_bytes = piece_bytes * job.size;
+  for (const std::size_t bytes : {turn_bytes - 1, turn_bytes, turn_bytes + 1}) {
+    std::vector data(bytes, std::byte{1} << job.rank);
+    job.collectives.allreduce_bytes(data, bit_or);
+    CHECK(std::cmp_equal(std::ranges::count(data, std::byte((1 << job.size) - 1)), bytes));
+  }
 }
 
 TEST_CASE("a rank in shutdown answers mismatch, even one that never made a Collectives") {

@@ -122,8 +122,10 @@ void Attempt::reduce_piece(const Letter& letter) {
   const bool finishes = next() == letter.head.origin;
   const Head out = finishes ? head(Kind::piece, letter.head.index, place_.rank) : letter.head;
   wire::Writer writer = open_letter(out, own.size());
-  call_.combine(writer.extend(own.size()), letter.body.bytes().data(), own.data(),
-                own.size() / call_.signature.value_bytes);
+  if (!own.empty()) {
+    call_.combine(writer.extend(own.size()), letter.body.bytes().data(), own.data(),
+                  own.size() / call_.signature.value_bytes);
+  }
   if (finishes) {
     keep_piece(out, writer.finish());
   } else {
