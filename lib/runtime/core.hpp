@@ -38,8 +38,9 @@ class Core : public std::enable_shared_from_this<Core> {
   /// Whether the calling thread may submit now.
   bool admits() const {
     const Phase phase = status_.phase();
-    return phase == Phase::open ||
-           (phase == Phase::shutting_down && runtime::running_callback.core == this);
+    // A failure can be seen, and thrown, a moment before its phase.
+    return !status_.failed() && (phase == Phase::open || (phase == Phase::shutting_down &&
+                                                          runtime::running_callback.core == this));
   }
   /// The generation of the service's callback that this thread runs, or `from_application`.
   Generation cause() const {
