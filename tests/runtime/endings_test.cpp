@@ -357,6 +357,7 @@ TEST_CASE("E5: a stalled wait is logged with the rank that holds it up, and is n
       "proposal", [&] { CHECK(service.submit_proposal("").get().approved()); },
       [&] { verdict.open(); }, [] {});
   stall("channel 7", send_much, read_much, read_much);
+  CHECK((service.stats().time_stalled > 0ns) == (rank() == 0));
   stall("quiesce", quiesce, quiesce, quiesce);
   stall("quiet", quiet_round, quiet_round, quiet_round);
   stall("shutdown", shutdown, shutdown, shutdown);

@@ -54,11 +54,13 @@ SCENARIO(growth) {
 SCENARIO(growth_without_callback_threads) {
   const skipring::Environment mpi(argc, argv);
   test::require_world_size();
-  skipring::Service service(MPI_COMM_WORLD, {.callback_threads = 0, .spares = 1});
-  skipring::StepAgreement agreement(service);
   bool called = false;
+  skipring::Service service(
+      MPI_COMM_WORLD,
+      {.on_decision = [&](const auto&) { called = true; }, .callback_threads = 0, .spares = 1});
+  skipring::StepAgreement agreement(service);
   if (service.rank() == 0) {
-    service.flush().then([&](const auto&) { called = true; });
+    service.submit_proposal("");
     test::wait_until([&] { return service.stats().callbacks_queued == 1; });
     service.resize(3);
     // Two round trips, one after the other: the resize is decided by then.
@@ -69,5 +71,5 @@ SCENARIO(growth_without_callback_threads) {
     EXPECT(!called && service.size() == 2);
   }
   agree_on_first(service, agreement, 0, 0);
-  EXPECT(called == (service.rank() == 0));
+  EXPECT(called || service.rank() != 0);
 }

@@ -36,28 +36,44 @@ std::vector<std::int64_t> copies_sent(const Options& options, int origin = 0) {
 
 /// A field of the progress thread's status file. That thread must have begun to work.
 std::string progress_status(const std::string& field) {
+  std::optional<std::string> value;
+  // The last one counts: an earlier thread that has been joined may be listed for a moment longer.
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::ifstream status(task.path() / "status");
     std::string line;
     if (!std::getline(status, line) || line != "Name:\tskipring") continue;
     while (std::getline(status, line)) {
-      if (line.starts_with(field + ":")) return line.substr(field.size() + 2);
+      if (line.starts_with(field + ":")) value = line.substr(field.size() + 2);
     }
   }
-  throw std::runtime_error("found no progress thread with a " + field);
+  if (!value) throw std::runtime_error("found no progress thread with a " + field);
+  return *value;
 }
 
-/// How often the progress thread goes to sleep while the service is idle for 100 ms.
-std::int64_t naps_while_idle(const Tuning& tuning) {
-  Service service(MPI_COMM_WORLD, {.tuning = tuning});
-  service.flush().get();
-  barrier();
-  const auto before = std::stoll(progress_status("voluntary_ctxt_switches"));
-  std::this_thread::sleep_for(100ms);
-  const auto naps = std::stoll(progress_status("voluntary_ctxt_switches")) - before;
-  barrier();
-  return naps;
-}
+/// Counts how often the progress thread of an idle service goes to sleep.
+class Naps {
+ public:
+  explicit Naps(std::chrono::nanoseconds poll_interval)
+      : service_(MPI_COMM_WORLD, {.tuning = {.poll_interval = poll_interval}}) {
+    service_.flush().get();
+    barrier();
+    start_ = std::chrono::steady_clock::now();
+    before_ = so_far();
+  }
+
+  /// Whether they are more than one in 50 ms, and the shorter ones that lead up to those.
+  bool are_many() const {
+    const std::int64_t naps = so_far() - before_;
+    return naps > 100 + (std::chrono::steady_clock::now() - start_) / 50ms;
+  }
+
+ private:
+  static std::int64_t so_far() { return std::stoll(progress_status("voluntary_ctxt_switches")); }
+
+  Service service_;
+  std::chrono::steady_clock::time_point start_;
+  std::int64_t before_ = 0;
+};
 
 }  // namespace
 
@@ -179,7 +195,6 @@ TEST_CASE("the statistics count messages, proposals and waiting") {
   CHECK(stats.decisions == 2 * ranks);
   CHECK(stats.approvals == ranks);
   CHECK(stats.submissions_queued + stats.callbacks_queued + stats.proposals_open == 0);
-  CHECK(allreduce(stats.time_stalled.count()) > 0);
   CHECK(stats.decision_latency_mean > 0ns);
   CHECK(stats.decision_latency_max >= stats.decision_latency_mean);
   drain(service.inbox());
@@ -224,9 +239,15 @@ TEST_CASE("a relayed broadcast enters each node once") {
 }
 
 TEST_CASE("poll_interval sets how often an idle rank looks for traffic from other nodes") {
-  const auto seldom = allreduce(naps_while_idle({.poll_interval = 50ms}));
-  const auto often = allreduce(naps_while_idle({.poll_interval = 200us}));
-  CHECK(often > seldom);
+  {
+    const Naps often(200us);
+    wait_until([&] { return often.are_many(); });
+    barrier();
+  }
+  const Naps seldom(50ms);
+  std::this_thread::sleep_for(300ms);
+  CHECK_FALSE(seldom.are_many());
+  barrier();
 }
 
 TEST_SUITE_END();

@@ -117,7 +117,7 @@ void cluster(const Points& points, const kmeans::Flags& flags, int process) {
     out << "\ncentre " << index + 1 << ':';
     for (const double value : row(model, index, dimensions)) out << ' ' << value;
   }
-  std::cout << out.str() << '\n' << std::flush;
+  std::cout << out.str() + '\n' << std::flush;
 }
 
 Points read_points(const kmeans::Flags& flags) {
