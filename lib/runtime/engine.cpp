@@ -30,6 +30,7 @@ Engine::Engine(detail::Core& core, Setup setup)
       counters_(core.counters()),
       process_(setup.process),
       network_(std::move(setup.network)),
+      fragility_(std::move(setup.fragility)),
       spawner_(setup.config, setup.identity.service, core.options().spawn),
       node_(setup.config, *this, setup.process),
       started_as_member_(setup.layout && setup.layout->rank_of(process_) >= 0) {
@@ -198,6 +199,7 @@ void Engine::release_network() {
   const std::lock_guard lock(network_in_use_);
   if (!network_->closed()) linger(std::move(network_));
   network_.reset();
+  fragility_.reset();
 }
 
 MPI_Comm Engine::make_comm(const std::vector<int>& processes, std::uint64_t epoch) {

@@ -96,6 +96,7 @@ class Engine final : public Driven, protocol::Host, transport::Mesh::Listener {
   const int process_;
   std::mutex network_in_use_;  // keeps make_comm() and release_network() apart
   std::unique_ptr<transport::Network> network_;
+  std::unique_ptr<transport::Fragility> fragility_;
   Spawner spawner_;
   protocol::Node node_;
   std::shared_ptr<const protocol::Layout> layout_;

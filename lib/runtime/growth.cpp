@@ -12,8 +12,6 @@
 namespace skipring::runtime {
 namespace {
 
-using transport::Standing;
-
 /// What new processes need to know before they can be sent a roster.
 struct Welcome {
   int wire_version = wire::wire_version;
@@ -67,15 +65,12 @@ struct Spawner::Work {
   Result result;
 
   void run() noexcept {
-    // A death among MPI's blocking calls would hang the others, so meanwhile it ends the job.
-    const bool survives = welcome.config.survive_failures;
-    if (survives) transport::tell_launcher(Standing::fragile);
     try {
+      const transport::Fragility among_blocking_calls;
       grow();
     } catch (...) {
       result.failure = "resize() could not spawn: " + current_exception_text();
     }
-    if (survives) transport::tell_launcher(Standing::survive);
     done = true;
     transport::Doorbell::own().ring();
   }

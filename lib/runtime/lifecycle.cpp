@@ -86,13 +86,6 @@ void shut_down_what_is_left() {
   lingerers.swap(process().lingerers);
 }
 
-[[noreturn]] void abort_because(const char* reason) {
-  const int rank = transport::world_rank();
-  Log(rank, LogLevel::error, nullptr)
-      .write(LogLevel::error, std::string(reason) + ": aborting the job");
-  transport::abort_job();
-}
-
 }  // namespace
 
 void register_service(detail::Core& core) {
@@ -143,6 +136,13 @@ void linger(std::unique_ptr<transport::Network> network) {
   one.emplace_back(std::move(network));
   const std::lock_guard lock(process().mutex);
   process().lingerers.splice(process().lingerers.end(), one);
+}
+
+void abort_because(const char* reason) {
+  const int rank = transport::world_rank();
+  Log(rank, LogLevel::error, nullptr)
+      .write(LogLevel::error, std::string(reason) + ": aborting the job");
+  transport::abort_job();
 }
 
 void exit_unneeded() {

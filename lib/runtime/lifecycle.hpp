@@ -25,6 +25,8 @@ void note_excluded();
 /// Keeps the network of a rank that has left open until the others close theirs.
 void linger(std::unique_ptr<transport::Network> network);
 
+/// Logs the reason, and ends the job.
+[[noreturn]] void abort_because(const char* reason);
 /// Ends a process that never became a member, with status 0.
 [[noreturn]] void exit_unneeded();
 

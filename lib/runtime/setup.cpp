@@ -104,6 +104,16 @@ protocol::Config config_of(const Options& options, const Settings& settings,
   };
 }
 
+// A death is hidden from mpiexec by now, but no heartbeat would notice it yet. All ranks have just
+// met, so they are not merely late.
+Task abort_if_late(const Settings& settings) {
+  using transport::Clock;
+  return [start = Clock::now(), timeout = settings.failure_timeout] {
+    if ((Clock::now() - start) / 10 < timeout) return;
+    abort_because("a process fell silent while the service was being constructed");
+  };
+}
+
 // Bad options here fail the resize, not the job.
 Setup set_up_spawned(const Options& options) {
   Setup setup;
@@ -160,8 +170,13 @@ Setup set_up(MPI_Comm comm, const Options& options) {
 
   const int node = own.find_node(comm);
   // Before the last collective step, so that no rank goes on while a death would end the job.
-  if (options.survive_failures) begin_surviving();
-  const auto mesh = std::make_shared<transport::Mesh>(std::move(own), node);
+  if (options.survive_failures) {
+    begin_surviving();
+  } else if (cards.size() > 1) {
+    setup.fragility = std::make_unique<transport::Fragility>();
+  }
+  const auto mesh = std::make_shared<transport::Mesh>(
+      std::move(own), node, options.survive_failures ? abort_if_late(setup.settings) : Task());
   std::vector<int> processes(cards.size());
   std::iota(processes.begin(), processes.end(), 0);
   setup.network = std::make_unique<transport::Network>(setup.process);

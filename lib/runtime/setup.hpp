@@ -15,6 +15,8 @@ struct Setup {
   TraceIdentity identity;
   std::shared_ptr<const protocol::Layout> layout;  ///< null in a spawned process
   std::unique_ptr<transport::Network> network;
+  /// For a service that cannot outlive a rank, in case another service of this process can.
+  std::unique_ptr<transport::Fragility> fragility;
 };
 
 /// Whether the service may outlive members, or have processes that are none.

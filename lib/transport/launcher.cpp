@@ -85,8 +85,6 @@ void tell_launcher(Standing standing) {
   switch (standing) {
     case Standing::survive:
       return write_line(launcher_descriptor(), "survive");
-    case Standing::fragile:
-      return write_line(launcher_descriptor(), "fragile");
     case Standing::excluded:
       return write_line(launcher_descriptor(), "excluded");
     case Standing::left:
@@ -99,6 +97,9 @@ void tell_launcher(Standing standing) {
 void tell_launcher_rank(int rank) {
   write_line(launcher_descriptor(), "rank " + std::to_string(rank));
 }
+
+Fragility::Fragility() { write_line(launcher_descriptor(), "fragile"); }
+Fragility::~Fragility() { write_line(launcher_descriptor(), "sturdy"); }
 
 void await_output_read() {
   // The reader may be stuck itself, and the job must end all the same.

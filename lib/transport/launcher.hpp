@@ -8,7 +8,6 @@ bool launched_to_survive();
 
 enum class Standing {
   survive,   ///< from now on the job outlives this process, which must not call MPI_Finalize
-  fragile,   ///< until the next `survive`, this process's death ends the job
   excluded,  ///< the others go on without this process
   left,      ///< a resize has removed this process
   finished,  ///< the service has shut down in agreement with the others
@@ -17,6 +16,15 @@ enum class Standing {
 /// These two do nothing without the launcher.
 void tell_launcher(Standing standing);
 void tell_launcher_rank(int rank);
+
+/// While one exists, this process's death ends the job even after `survive`: others would hang.
+class Fragility {
+ public:
+  Fragility();
+  Fragility(const Fragility&) = delete;
+  Fragility& operator=(const Fragility&) = delete;
+  ~Fragility();
+};
 
 /// Waits, for a few seconds at most, until mpiexec has taken what this process has printed. After
 /// an MPI_Abort, MPICH's drops whatever is still in the pipes.

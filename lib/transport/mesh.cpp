@@ -21,13 +21,14 @@ void keep_for_ever(wire::Slice bytes) {
 
 }  // namespace
 
-Mesh::Mesh(Communicator comm, int node) : comm_(std::move(comm)) {
+Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_sleep)
+    : comm_(std::move(comm)) {
   struct Card {
     BellAddress bell;
     std::int64_t node;
   };
   const int self = comm_.rank();
-  const std::vector<Card> cards = comm_.allgather(Card{counter_.address(), node});
+  const std::vector<Card> cards = comm_.allgather(Card{counter_.address(), node}, before_sleep);
   bool reaches_all = true;
   for (int process = 0; const Card& card : cards) {
     nodes_.push_back(static_cast<int>(card.node));
@@ -40,7 +41,7 @@ Mesh::Mesh(Communicator comm, int node) : comm_(std::move(comm)) {
   }
   if (!reaches_all) bells_.clear();
 
-  const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0);
+  const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0, before_sleep);
   for (int process = 0; process < comm_.size(); ++process) {
     announces_.push_back(nodes_[process] == node && rings[process] != 0);
     all_announce_ = all_announce_ && (announces_.back() || process == self);
@@ -213,17 +214,23 @@ Canary Mesh::guard(std::byte* buffer, std::size_t size) {
   return senders_may_die_ ? Canary({buffer, size}, canary_words_()) : Canary();
 }
 
+void Mesh::fail(int process, Arrival& arrival, std::string why) {
+  arrival.failed = true;
+  link_errors_.emplace_back(process, std::move(why));
+}
+
+// A failed send to the process does not count here: its last words may say why it has gone.
 bool Mesh::completed(int process, Arrival& arrival) {
-  MPI_Request& request = arrival.request;
-  if (std::ranges::count(link_errors_, process, &LinkError::first) > 0) return false;
-  if (request == MPI_REQUEST_NULL) return true;
+  if (arrival.failed) return false;
+  if (arrival.request == MPI_REQUEST_NULL) return true;
   int done = 0;
-  const int code = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-  if (code != MPI_SUCCESS) link_errors_.emplace_back(process, error_text(code));
-  if (code != MPI_SUCCESS || done == 0) return false;
-  if (!arrival.canary.survived()) return true;
-  link_errors_.emplace_back(process, "a receive from it ended without its data");
-  return false;
+  const int code = MPI_Test(&arrival.request, &done, MPI_STATUS_IGNORE);
+  if (code != MPI_SUCCESS) {
+    fail(process, arrival, error_text(code));
+  } else if (done != 0 && arrival.canary.survived()) {
+    fail(process, arrival, "a receive from it ended without its data");
+  }
+  return done != 0 && !arrival.failed;
 }
 
 void Mesh::read_head(int process, Source& source, Arrival& arrival) {
@@ -247,7 +254,7 @@ void Mesh::read_head(int process, Source& source, Arrival& arrival) {
   arrival.canary = guard(block.data() + offset, label.size);
   const int code = MPI_Irecv(block.data() + offset, static_cast<int>(label.size), MPI_BYTE, process,
                              body_tag, comm_.get(), &arrival.request);
-  if (code != MPI_SUCCESS) link_errors_.emplace_back(process, error_text(code));
+  if (code != MPI_SUCCESS) fail(process, arrival, error_text(code));
   if (label.is_last()) source.transfers.erase(label.transfer);
 }
 

@@ -33,8 +33,8 @@ class Mesh {
     ~Listener() = default;
   };
 
-  /// `node` is the same number in all processes of a node.
-  Mesh(Communicator comm, int node);
+  /// `node` is the same number in all processes of a node. For `before_sleep`, see wait_asleep().
+  Mesh(Communicator comm, int node, const std::function<void()>& before_sleep = {});
   Mesh(const Mesh&) = delete;
   Mesh& operator=(const Mesh&) = delete;
   ~Mesh();
@@ -78,6 +78,7 @@ class Mesh {
     wire::Frame frame;
     MPI_Request request = MPI_REQUEST_NULL;  ///< for the head, and then for the body
     bool head_read = false;
+    bool failed = false;
     Canary canary{};
   };
   struct Source {
@@ -104,6 +105,7 @@ class Mesh {
   bool match_heads();
   bool test_arrivals(int process, Source& source, Listener& listener);
   Canary guard(std::byte* buffer, std::size_t size);
+  void fail(int process, Arrival& arrival, std::string why);
   bool completed(int process, Arrival& arrival);
   void read_head(int process, Source& source, Arrival& arrival);
   bool advance_closing();

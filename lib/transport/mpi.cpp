@@ -64,7 +64,8 @@ void check(int code, const char* what) {
   }
 }
 
-void wait_asleep(MPI_Request& request, const char* what) {
+void wait_asleep(MPI_Request& request, const char* what,
+                 const std::function<void()>& before_sleep) {
   constexpr int tests_before_sleeping = 200;
   constexpr std::chrono::microseconds longest_sleep(500);
   for (int tests = 0;; tests = std::min(tests + 1, 1000)) {
@@ -72,6 +73,7 @@ void wait_asleep(MPI_Request& request, const char* what) {
     check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), what);
     if (done != 0) return;
     if (tests < tests_before_sleeping) continue;
+    if (before_sleep) before_sleep();
     std::this_thread::sleep_for(std::min(
         std::chrono::microseconds(10 * (tests - tests_before_sleeping + 1)), longest_sleep));
   }
@@ -194,11 +196,12 @@ int Communicator::size() const {
   return size;
 }
 
-void Communicator::gather_bytes(const void* value, void* values, int size) const {
+void Communicator::gather_bytes(const void* value, void* values, int size,
+                                const std::function<void()>& before_sleep) const {
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Iallgather(value, size, MPI_BYTE, values, size, MPI_BYTE, comm_, &request),
         "MPI_Iallgather");
-  wait_asleep(request, "MPI_Iallgather");
+  wait_asleep(request, "MPI_Iallgather", before_sleep);
 }
 
 int Communicator::find_node(MPI_Comm original) const {

@@ -15,7 +15,9 @@ std::string error_text(int code);
 /// Throws `mpi_failure`, naming `what`, unless `code` is MPI_SUCCESS.
 void check(int code, const char* what);
 /// Waits for a request without spinning, which would starve the other ranks of a shared core.
-void wait_asleep(MPI_Request& request, const char* what);
+/// `before_sleep`, if any, must not throw.
+void wait_asleep(MPI_Request& request, const char* what,
+                 const std::function<void()>& before_sleep = {});
 /// The size of the next message from `source`, or nothing if `gives_up()` first. It sleeps too.
 std::optional<int> await_message(MPI_Comm comm, int source, int tag,
                                  const std::function<bool()>& gives_up);
@@ -72,11 +74,11 @@ class Communicator {
   int rank() const;
   int size() const;
 
-  /// Collective.
+  /// Collective. See wait_asleep().
   template <class T>
-  std::vector<T> allgather(const T& value) const {
+  std::vector<T> allgather(const T& value, const std::function<void()>& before_sleep = {}) const {
     std::vector<T> values(size());
-    gather_bytes(&value, values.data(), sizeof(T));
+    gather_bytes(&value, values.data(), sizeof(T), before_sleep);
     return values;
   }
   /// Collective. The lowest rank of this process's node. `original` is the communicator that this
@@ -86,7 +88,8 @@ class Communicator {
   MPI_Comm subset(const std::vector<int>& ranks, int tag) const;
 
  private:
-  void gather_bytes(const void* value, void* values, int size) const;
+  void gather_bytes(const void* value, void* values, int size,
+                    const std::function<void()>& before_sleep) const;
 
   MPI_Comm comm_ = MPI_COMM_NULL;
 };

@@ -2,6 +2,8 @@
 #include "support/scenario.hpp"
 #include "transport/launcher.hpp"
 
+#include <skipring/skipring.hpp>
+
 #include <unistd.h>
 
 #include <csignal>
@@ -35,7 +37,15 @@ void lose_first_rank(int signal) {
   test::await_signal(3 - rank);
 }
 
+int gathers_until_stop = -1;
+
 }  // namespace
+
+int MPI_Iallgather(const void* value, int count, MPI_Datatype type, void* values, int each,
+                   MPI_Datatype their_type, MPI_Comm comm, MPI_Request* request) {
+  if (gathers_until_stop-- == 0) std::raise(SIGSTOP);
+  return PMPI_Iallgather(value, count, type, values, each, their_type, comm, request);
+}
 
 SCENARIO(plain) {
   start_job(false);
@@ -70,4 +80,15 @@ SCENARIO(abort) {
   start_job(true);
   if (test::rank() == 1) MPI_Abort(MPI_COMM_WORLD, 5);
   pause();
+}
+
+// After the first of the constructor's gathers, the launcher hides what becomes of a rank.
+SCENARIO(silence_in_the_constructor) {
+  const skipring::Environment mpi(argc, argv);
+  test::require_world_size();
+  if (test::rank() == 1) gathers_until_stop = 1;
+  const skipring::Service service(
+      MPI_COMM_WORLD,
+      {.survive_failures = true, .tuning = {.failure_timeout = std::chrono::milliseconds(50)}});
+  EXPECT(!"the constructor returns");
 }

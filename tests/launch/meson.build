@@ -53,6 +53,12 @@ job_tests += [
     'args': ['stop'],
     'output': ['rank 0 .* stopped by', 'lost 1 of 3'],
   },
+  launched + {
+    'name': 'a rank that is lost inside the constructor ends the job',
+    'args': ['silence_in_the_constructor'],
+    'status': 'nonzero',
+    'output': ['fell silent while the service was being constructed'],
+  },
   launched + {'name': 'MPI_Abort ends a surviving job', 'args': ['abort'], 'status': 'nonzero'},
   {
     'name': 'a missing program is named',

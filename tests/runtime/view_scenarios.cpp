@@ -162,6 +162,7 @@ SCENARIO(split) {
   for (int i = 2; i < argc; ++i) stopped.push_back(std::stoi(argv[i]));
   Service service(MPI_COMM_WORLD, impatient());
   service.quiesce().get();
+  barrier();  // a rank that stops must not still owe another the end of that quiesce
   if (std::ranges::binary_search(stopped, rank())) raise(SIGSTOP);
   const Thrown thrown = thrown_by([&] {
     service.quiesce().get();
@@ -261,7 +262,6 @@ SCENARIO(leavers_hand_over) {
   EXPECT(leaves || number_of(handed_over.at(0)) == service.rank() + 2);
 }
 
-// For an MPI that cannot spawn.
 SCENARIO(closed_may_unwind_a_leaver) {
   const Environment mpi(argc, argv);
   require_world_size();
@@ -303,6 +303,7 @@ SCENARIO(make_comm_without_a_dead_rank) {
   require_world_size();
   const std::vector<std::int64_t> ids = process_ids();
   Service service(MPI_COMM_WORLD, surviving(0));
+  service.quiesce().get();  // every constructor has returned
   if (service.rank() == 0) service.inbox().pop();
   // The others may begin in the view with rank 0, or already in the next.
   if (service.rank() == 1) signal_process(ids[0], SIGKILL);
@@ -319,6 +320,28 @@ SCENARIO(make_comm_without_a_dead_rank) {
   MPI_Comm_free(&comm);
 }
 
+SCENARIO(death_beside_a_plain_service) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  const Service survivor(MPI_COMM_WORLD, surviving(0));
+  Service plain(MPI_COMM_WORLD);
+  if (rank() == 1) raise(SIGKILL);
+  plain.inbox().pop();
+}
+
+SCENARIO(death_after_a_plain_service) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  std::optional<Service> plain(std::in_place, MPI_COMM_WORLD);
+  Service service(MPI_COMM_WORLD, surviving(0));
+  plain.reset();
+  service.quiesce().get();
+  if (rank() == 1) raise(SIGKILL);
+  service.shutdown();
+  say("ended with members " + listed(service.view().members));
+}
+
+// For an MPI that cannot spawn.
 SCENARIO(resize_beyond_spares) {
   const Environment mpi(argc, argv);
   Replica replica({.spares = 1}, {});

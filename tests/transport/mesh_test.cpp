@@ -4,14 +4,26 @@
 
 #include <doctest/doctest.h>
 
+namespace {
+bool sends_fail = false;
+}
+
+int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  return sends_fail ? MPI_ERR_OTHER : PMPI_Isend(data, count, type, to, tag, comm, request);
+}
+
 namespace skipring::transport {
 namespace {
 
+constexpr int head_tag = 0;
+
 struct Senders final : Mesh::Listener {
   void on_frame(int process, wire::Frame) override { heard.push_back(process); }
-  void on_link_error(int, const std::string& why) override { FAIL_CHECK(why); }
+  void on_link_error(int, const std::string&) override { ++link_errors; }
 
   std::vector<int> heard;
+  int link_errors = 0;
 };
 
 wire::Slice empty_frame() {
@@ -24,7 +36,6 @@ TEST_CASE("a frame whose sender died before announcing it hides no other frame")
   Mesh mesh(Communicator::duplicate(MPI_COMM_WORLD), 0);
   const MPI_Comm comm = mesh.communicator().get();
   const wire::Slice head = empty_frame();
-  constexpr int head_tag = 0;
   Senders senders;
   const auto poll_until = [&](const std::function<bool()>& done) {
     test::wait_until([&] {
@@ -47,6 +58,27 @@ TEST_CASE("a frame whose sender died before announcing it hides no other frame")
     test::await_signal(0);
     mesh.send(0, {head});
     poll_until([&] { return mesh.need() != Need::attention; });
+  }
+  test::barrier();
+}
+
+TEST_CASE("a frame that has arrived is read although a send to its sender fails") {
+  Mesh mesh(Communicator::duplicate(MPI_COMM_WORLD), test::rank());
+  Senders senders;
+  if (test::rank() == 0) {
+    await_message(mesh.communicator().get(), 1, head_tag, [] { return false; });
+    sends_fail = true;
+    mesh.send(1, {empty_frame()});
+    sends_fail = false;
+    mesh.poll(senders);
+    CHECK(senders.heard == std::vector{1});
+    CHECK(senders.link_errors == 1);
+  } else if (test::rank() == 1) {
+    mesh.send(0, {empty_frame()});
+    test::wait_until([&] {
+      mesh.poll(senders);
+      return mesh.need() != Need::attention;
+    });
   }
   test::barrier();
 }

@@ -81,7 +81,7 @@ class Parent {
     } else {
       report("killed", WTERMSIG(*status_));
     }
-    if (!survives_) return end_like(*status_);
+    if (!survives_ || fragile_ > 0) return end_like(*status_);
     finalize_in_place_of_child(*pmi_);
     return 0;
   }
@@ -110,7 +110,8 @@ class Parent {
       std::string word;
       int value = 0;
       line >> word >> value;
-      if (word == "fragile") survives_ = false;
+      if (word == "fragile") ++fragile_;
+      if (word == "sturdy") --fragile_;
       if (word == "survive" || word == "excluded" || word == "left" || word == "finished") {
         survives_ = true;
         report(word, 0);
@@ -153,6 +154,7 @@ class Parent {
   std::string unfinished_line_;
   pid_t child_ = 0;
   bool survives_ = false;
+  int fragile_ = 0;
   bool stopped_ = false;
   std::optional<int> status_;
 };
