@@ -3,9 +3,11 @@
 #include "cases/workloads.hpp"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 
@@ -40,6 +42,27 @@ class alignas(64) Handoff {
 
   std::atomic<int> latest_ = 0;
   Waiting waiting_;
+};
+
+/// Keeps this thread, and those that it starts, on the rank's own core. Left to the kernel, threads
+/// that yield sometimes settle on the other rank's core, and are then three times slower.
+class OwnCore {
+ public:
+  explicit OwnCore(int rank) {
+    sched_getaffinity(0, sizeof allowed_, &allowed_);
+    cpu_set_t own;
+    CPU_ZERO(&own);
+    for (int core = 0, nth = 0; core < CPU_SETSIZE; ++core) {
+      if (CPU_ISSET(core, &allowed_) && nth++ == rank % CPU_COUNT(&allowed_)) CPU_SET(core, &own);
+    }
+    sched_setaffinity(0, sizeof own, &own);
+  }
+  OwnCore(const OwnCore&) = delete;
+  OwnCore& operator=(const OwnCore&) = delete;
+  ~OwnCore() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
+
+ private:
+  cpu_set_t allowed_{};
 };
 
 template <class Condition>
@@ -116,15 +139,21 @@ void measure_latency(Run& run) {
       },
       [&] { return token_latency(run, run.count(proposals), Waiting::yield); },
       [&] { return token_latency(run, run.count(proposals), Waiting::futex); },
+      [&] {
+        const OwnCore pinned(run.rank());
+        return token_latency(run, run.count(proposals), Waiting::yield);
+      },
   });
-  const bool yielding_wins = median(samples[1]) < median(samples[2]);
+  const auto fastest = std::ranges::min_element(samples.begin() + 1, samples.end(), {},
+                                                [](const Samples& each) { return median(each); });
+  const bool on_futexes = fastest == samples.begin() + 2;
   run.report({.work = "one proposal at a time, with a judge",
               .baseline = std::string("a bare token through the same threads, ") +
-                          (yielding_wins ? "yielding" : "on futexes"),
+                          (on_futexes ? "on futexes" : "yielding"),
               .unit = "us",
               .target = 1.5,
               .ours = samples[0],
-              .theirs = samples[yielding_wins ? 1 : 2]});
+              .theirs = *fastest});
 }
 
 const Registered one_proposal({.name = "proposal-latency",
