@@ -108,8 +108,13 @@ protocol::Config config_of(const Options& options, const Settings& settings,
 // met, so they are not merely late.
 Task abort_if_late(const Settings& settings) {
   using transport::Clock;
-  return [start = Clock::now(), timeout = settings.failure_timeout] {
-    if ((Clock::now() - start) / 10 < timeout) return;
+  return [last = Clock::now(), waited = Clock::duration(),
+          timeout = settings.failure_timeout]() mutable {
+    // A long gap between two looks means that this process was itself suspended.
+    constexpr Clock::duration longest_gap = std::chrono::milliseconds(25);
+    const Clock::time_point now = Clock::now();
+    waited += std::min(now - std::exchange(last, now), longest_gap);
+    if (waited / 10 < timeout) return;
     abort_because("a process fell silent while the service was being constructed");
   };
 }
@@ -141,9 +146,10 @@ Setup set_up_spawned(const Options& options) {
 Setup set_up(MPI_Comm comm, const Options& options) {
   transport::require_threaded_mpi();
   if (transport::awaits_joining()) return set_up_spawned(options);
+  Setup setup;
+  setup.fragility = std::make_unique<transport::Fragility>();
   transport::Communicator own = transport::Communicator::duplicate(comm);
 
-  Setup setup;
   setup.process = own.rank();
   std::exception_ptr refusal;
   bool has_terms = false;
@@ -170,11 +176,8 @@ Setup set_up(MPI_Comm comm, const Options& options) {
 
   const int node = own.find_node(comm);
   // Before the last collective step, so that no rank goes on while a death would end the job.
-  if (options.survive_failures) {
-    begin_surviving();
-  } else if (cards.size() > 1) {
-    setup.fragility = std::make_unique<transport::Fragility>();
-  }
+  if (options.survive_failures || cards.size() == 1) setup.fragility.reset();
+  if (options.survive_failures) begin_surviving();
   const auto mesh = std::make_shared<transport::Mesh>(
       std::move(own), node, options.survive_failures ? abort_if_late(setup.settings) : Task());
   std::vector<int> processes(cards.size());

@@ -37,13 +37,14 @@ void lose_first_rank(int signal) {
   test::await_signal(3 - rank);
 }
 
-int gathers_until_stop = -1;
+int gathers_until_signal = -1;
+int gather_signal = SIGSTOP;
 
 }  // namespace
 
 int MPI_Iallgather(const void* value, int count, MPI_Datatype type, void* values, int each,
                    MPI_Datatype their_type, MPI_Comm comm, MPI_Request* request) {
-  if (gathers_until_stop-- == 0) std::raise(SIGSTOP);
+  if (gathers_until_signal-- == 0) std::raise(gather_signal);
   return PMPI_Iallgather(value, count, type, values, each, their_type, comm, request);
 }
 
@@ -86,9 +87,30 @@ SCENARIO(abort) {
 SCENARIO(silence_in_the_constructor) {
   const skipring::Environment mpi(argc, argv);
   test::require_world_size();
-  if (test::rank() == 1) gathers_until_stop = 1;
+  if (test::rank() == 1) gathers_until_signal = 1;
   const skipring::Service service(
       MPI_COMM_WORLD,
       {.survive_failures = true, .tuning = {.failure_timeout = std::chrono::milliseconds(50)}});
   EXPECT(!"the constructor returns");
+}
+
+SCENARIO(death_in_a_later_constructor) {
+  const skipring::Environment mpi(argc, argv);
+  test::require_world_size();
+  const skipring::Service first(MPI_COMM_WORLD, {.survive_failures = true});
+  gather_signal = SIGKILL;
+  if (test::rank() == 1) gathers_until_signal = 0;
+  const skipring::Service second(MPI_COMM_WORLD);
+  EXPECT(!"the constructor returns");
+}
+
+SCENARIO(exclusion_while_fragile) {
+  start_job(true);
+  std::optional<skipring::transport::Fragility> spawning;
+  if (test::rank() == 0) {
+    spawning.emplace();
+    tell_launcher(Standing::excluded);
+  }
+  lose_first_rank(SIGKILL);
+  tell_launcher(Standing::finished);
 }

@@ -59,6 +59,16 @@ job_tests += [
     'status': 'nonzero',
     'output': ['fell silent while the service was being constructed'],
   },
+  launched + {
+    'name': 'a death inside a later constructor ends the job',
+    'args': ['death_in_a_later_constructor'],
+    'status': 'nonzero',
+  },
+  launched + {
+    'name': 'an excluded rank may die although it was spawning',
+    'args': ['exclusion_while_fragile'],
+    'output': ['lost 1 of 3'],
+  },
   launched + {'name': 'MPI_Abort ends a surviving job', 'args': ['abort'], 'status': 'nonzero'},
   {
     'name': 'a missing program is named',

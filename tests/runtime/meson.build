@@ -232,11 +232,7 @@ survival_jobs = {
   'death_ends_waits': {'ranks': [7], 'output': ['ended with members 2 4 6$']},
   'only_leavers_survive': {'ranks': [3], 'status': 'nonzero', 'output': ['got rank_lost']},
   'make_comm_without_a_dead_rank': {'ranks': [3], 'output': ['a communicator of 2']},
-  'death_beside_a_plain_service': {
-    'ranks': [3],
-    'status': 'nonzero',
-    'output': ['rank 1 .* killed by signal 9'],
-  },
+  'death_beside_a_plain_service': {'ranks': [3], 'status': 'nonzero'},
   'death_after_a_plain_service': {'ranks': [3], 'output': ['ended with members 0 2$']},
   'idle_spare_dies': {'ranks': [6], 'output': ['agreed: members 0 1 2 3 of 4']},
   'death_during_resize': {'ranks': [6], 'output': ['agreed: members 0 1 2 3 4 of 5']},

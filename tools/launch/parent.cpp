@@ -112,6 +112,7 @@ class Parent {
       line >> word >> value;
       if (word == "fragile") ++fragile_;
       if (word == "sturdy") --fragile_;
+      if (word == "excluded") fragile_ = 0;  // the others wait for it no longer
       if (word == "survive" || word == "excluded" || word == "left" || word == "finished") {
         survives_ = true;
         report(word, 0);
