@@ -47,6 +47,7 @@ Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_slee
     all_announce_ = all_announce_ && (announces_.back() || process == self);
   }
   written_.resize(nodes_.size());
+  if (launched_to_survive()) canary_words_.emplace(std::random_device()());
 }
 
 Mesh::~Mesh() {
@@ -211,7 +212,7 @@ bool Mesh::test_arrivals(int process, Source& source, Listener& listener) {
 }
 
 Canary Mesh::guard(std::byte* buffer, std::size_t size) {
-  return senders_may_die_ ? Canary({buffer, size}, canary_words_()) : Canary();
+  return canary_words_ ? Canary({buffer, size}, (*canary_words_)()) : Canary();
 }
 
 void Mesh::fail(int process, Arrival& arrival, std::string why) {

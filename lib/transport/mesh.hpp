@@ -128,11 +128,10 @@ class Mesh {
   std::map<int, Source> sources_;
   std::vector<int> receiving_;
   std::set<int> forgotten_;
-  std::uint64_t unallocated_bytes_ =
-      0;  // of a message that did not fit; none is delivered after it
+  /// Of a message that did not fit; none is delivered after it.
+  std::uint64_t unallocated_bytes_ = 0;
   std::vector<LinkError> link_errors_;
-  const bool senders_may_die_ = launched_to_survive();
-  std::mt19937_64 canary_words_{std::random_device()()};
+  std::optional<std::mt19937_64> canary_words_;  // only where senders may die
 
   Phase phase_ = Phase::open;
   std::optional<Goodbyes> pairs_;

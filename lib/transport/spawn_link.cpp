@@ -99,15 +99,12 @@ std::vector<wire::Slice> allgather(const Communicator& all, const wire::Slice& o
   const MPI_Comm comm = all.get();
   const int count = all.size();
   const int own_size = static_cast<int>(own.size());
-  std::vector<int> sizes(count);
-  MPI_Request request = MPI_REQUEST_NULL;
-  check(MPI_Iallgather(&own_size, 1, MPI_INT, sizes.data(), 1, MPI_INT, comm, &request),
-        "MPI_Iallgather");
-  wait_asleep(request, "MPI_Iallgather");
+  const std::vector<int> sizes = all.allgather(own_size);
 
   std::vector<int> offsets(count);
   std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
   wire::Block block(offsets.back() + sizes.back());
+  MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Iallgatherv(own.bytes().data(), own_size, MPI_BYTE, block.data(), sizes.data(),
                         offsets.data(), MPI_BYTE, comm, &request),
         "MPI_Iallgatherv");

@@ -9,6 +9,11 @@ std::uint64_t divide_up(std::uint64_t count, std::uint64_t divisor) {
   return (count + divisor - 1) / divisor;
 }
 
+/// A piece never cuts a value in two. A broadcast has no values, and may be cut anywhere.
+std::uint64_t smallest_part(const Signature& signature) {
+  return std::max<std::uint64_t>(signature.value_bytes, 1);
+}
+
 }  // namespace
 
 Attempt::Attempt(const Place& place, Position position, const Call& call,
@@ -63,7 +68,7 @@ void Attempt::start_copies() {
 // Pieces are full, so that they waste none of their buffers. Only those of the last turn, one for
 // each rank that starts any, share what is left.
 wire::Bytes Attempt::own_piece(std::uint64_t index) const {
-  const std::uint64_t value_bytes = std::max<std::uint64_t>(call_.signature.value_bytes, 1);
+  const std::uint64_t value_bytes = smallest_part(call_.signature);
   const std::uint64_t starters = call_.signature.verb == Verb::allreduce ? place_.size : 1;
   const std::uint64_t full_pieces = pieces_made_ - starters;
   if (index < full_pieces) return call_.input.subspan(index * full_bytes(), full_bytes());
@@ -77,7 +82,7 @@ wire::Bytes Attempt::own_piece(std::uint64_t index) const {
 }
 
 std::uint64_t Attempt::full_bytes() const {
-  const std::uint64_t value_bytes = std::max<std::uint64_t>(call_.signature.value_bytes, 1);
+  const std::uint64_t value_bytes = smallest_part(call_.signature);
   return std::max<std::uint64_t>(place_.shape.piece_bytes / value_bytes, 1) * value_bytes;
 }
 
