@@ -3,6 +3,7 @@
 # shellcheck shell=bash
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/skipring
 
 # Builds that are only tested: quick to compile, and alike, so that ccache serves one from another.
 # shellcheck disable=SC2034  # used by the scripts that source this one
@@ -71,20 +72,35 @@ need_to_build() {
     libcli11-dev nlohmann-json3-dev "$@"
 }
 
-# conda_mpi mpich5|openmpi: installs that MPI in the user's cache folder, and prints its prefix.
-conda_mpi() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/skipring/$1 package=openmpi=5 client
-  [[ $1 == mpich5 ]] && package=mpich=5
-  if [[ ! -e $prefix/.complete ]]; then
+# conda_install NAME PACKAGE...: installs them in the user's cache folder, and prints the prefix.
+conda_install() {
+  local prefix=$cache/$1 client
+  shift
+  mkdir -p "$cache"
+  (
+    flock 9
+    [[ ! -e $prefix/.complete ]] || exit 0
     client=$(type -P micromamba mamba conda | head -n 1) || true
-    [[ $client ]] || die "$1 comes from conda-forge: install micromamba, and run this again"
-    say "installing $package from conda-forge in $prefix"
+    [[ $client ]] || die "$* comes from conda-forge: install micromamba, and run this again"
+    say "installing $* from conda-forge in $prefix"
     rm -rf "$prefix"
     "$client" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-      "$package" >&2 || die "could not install $package"
+      "$@" >&2 || die "could not install $*"
     touch "$prefix/.complete"
-  fi
-  echo "$prefix"
+  ) 9>"$prefix.lock" && echo "$prefix"
+}
+
+conda_mpis=(mpich4.2 mpich4.3 mpich5 mvapich openmpi)
+
+# conda_mpi NAME: installs that one of `conda_mpis`, and prints its prefix.
+conda_mpi() {
+  # The builds whose names do not start with h are empty: they stand for the system's own MPI.
+  case $1 in
+    mpich*) conda_install "$1" "mpich=${1#mpich}.*=h*" ;;
+    mvapich) conda_install "$1" 'mvapich=4.*=h*' ;;
+    openmpi) conda_install "$1" 'openmpi=5.*=h*' ;;
+    *) die "there is no MPI '$1'; there are: ${conda_mpis[*]}" ;;
+  esac
 }
 
 # configure FOLDER [OPTION...]: runs `meson setup`, unless the folder has these options already.
