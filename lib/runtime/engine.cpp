@@ -4,7 +4,7 @@
 #include "runtime/exceptions.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/scheduling.hpp"
-#include "transport/roll_call.hpp"
+#include "transport/survival/roll_call.hpp"
 
 namespace skipring::runtime {
 namespace {
@@ -166,7 +166,7 @@ detail::FutureState::Result Engine::final_error() const {
 void Engine::take_growth() {
   Spawner::Result result = spawner_.take_result();
   if (winding_down_) return;
-  if (result.segment.mesh) network_->add(std::move(result.segment));
+  if (result.group.mesh) network_->add(std::move(result.group));
   if (!node_.ended()) node_.spawned(std::move(result.new_nodes), result.failure);
 }
 
@@ -205,9 +205,9 @@ void Engine::release_network() {
 MPI_Comm Engine::make_comm(const std::vector<int>& processes, std::uint64_t epoch) {
   const std::lock_guard lock(network_in_use_);
   if (!network_) core_.status().refuse();
-  const transport::Segment segment = network_->segment_of(processes);
-  const transport::Communicator& comm = segment.mesh->communicator();
-  const std::vector<int> ranks = segment.ranks_of(processes);
+  const transport::MeshGroup group = network_->group_of(processes);
+  const transport::Communicator& comm = group.mesh->communicator();
+  const std::vector<int> ranks = group.ranks_of(processes);
   // MPI would wait for ever for a rank that is gone, so it is called only once all have turned up.
   const auto gives_up = [&](bool) {
     return core_.status().phase() >= Phase::failing || !core_.membership().are_members(processes);

@@ -4,7 +4,7 @@
 #include "runtime/access.hpp"
 #include "runtime/lifecycle.hpp"
 #include "topology/route_names.hpp"
-#include "transport/launcher.hpp"
+#include "transport/survival/launcher.hpp"
 
 namespace skipring::runtime {
 namespace {

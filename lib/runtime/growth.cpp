@@ -3,9 +3,9 @@
 #include "runtime/exceptions.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/thread.hpp"
-#include "transport/launcher.hpp"
-#include "transport/roll_call.hpp"
-#include "transport/spawn.hpp"
+#include "transport/spawn/spawn.hpp"
+#include "transport/survival/launcher.hpp"
+#include "transport/survival/roll_call.hpp"
 
 #include <numeric>
 
@@ -26,7 +26,7 @@ struct Welcome {
 };
 
 /// Collective over the old and the new processes.
-transport::Segment connect(transport::Growth growth, const Welcome& welcome) {
+transport::MeshGroup connect(transport::Growth growth, const Welcome& welcome) {
   std::vector<int> processes = welcome.processes;
   processes.resize(growth.hosts.size());
   std::iota(processes.begin() + std::ssize(welcome.processes), processes.end(), welcome.first_new);
@@ -54,7 +54,7 @@ std::optional<std::string> objection_to(const wire::Slice& note, const protocol:
 }  // namespace
 
 struct Spawner::Work {
-  transport::Segment present;
+  transport::MeshGroup present;
   Welcome welcome;
   SpawnOptions options;
   std::uint64_t epoch = 0;
@@ -91,8 +91,8 @@ struct Spawner::Work {
       return;
     }
     const transport::Communicator all(comm.subset(ranks, tag));
-    result.segment = connect(transport::grow(all, count, options, wire::encode(welcome)), welcome);
-    const std::vector<int>& nodes = result.segment.mesh->nodes();
+    result.group = connect(transport::grow(all, count, options, wire::encode(welcome)), welcome);
+    const std::vector<int>& nodes = result.group.mesh->nodes();
     result.new_nodes.assign(nodes.begin() + std::ssize(ranks), nodes.end());
   }
 };
@@ -108,7 +108,7 @@ Spawner::~Spawner() {
 void Spawner::start(const transport::Network& network, const protocol::Layout& layout, int count) {
   const protocol::Roster& roster = layout.roster();
   auto work = std::make_shared<Work>();
-  work->present = network.segment_of(layout.processes());
+  work->present = network.group_of(layout.processes());
   work->welcome = {.config = config_,
                    .service_id = service_id_,
                    .processes = layout.processes(),
@@ -145,7 +145,7 @@ std::optional<Admission> join_job(protocol::Config& config,
   config.can_spawn = true;
   const int rank = growth->comm.rank();
   Admission admission{connect(std::move(*growth), welcome)};
-  admission.process = admission.segment.processes[rank];
+  admission.process = admission.group.processes[rank];
   admission.service_id = welcome.service_id;
   if (config.survive_failures) begin_surviving();
   return admission;

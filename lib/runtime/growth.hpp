@@ -15,7 +15,7 @@ namespace skipring::runtime {
 class Spawner {
  public:
   struct Result {
-    transport::Segment segment;
+    transport::MeshGroup group;
     std::vector<int> new_nodes;  ///< empty after a failure
     std::string failure;
   };
@@ -44,7 +44,7 @@ class Spawner {
 };
 
 struct Admission {
-  transport::Segment segment;
+  transport::MeshGroup group;
   int process = 0;
   std::uint64_t service_id = 0;
 };

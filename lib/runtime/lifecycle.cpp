@@ -2,8 +2,9 @@
 
 #include "runtime/core.hpp"
 #include "runtime/progress.hpp"
-#include "transport/launcher.hpp"
-#include "transport/spawn.hpp"
+#include "transport/process_manager.hpp"
+#include "transport/spawn/spawn.hpp"
+#include "transport/survival/launcher.hpp"
 
 #include <pthread.h>
 

@@ -5,8 +5,8 @@
 #include "runtime/growth.hpp"
 #include "runtime/lifecycle.hpp"
 #include "topology/spawn_plan.hpp"
-#include "transport/launcher.hpp"
-#include "transport/spawn.hpp"
+#include "transport/spawn/spawn.hpp"
+#include "transport/survival/launcher.hpp"
 
 #include <numeric>
 
@@ -137,7 +137,7 @@ Setup set_up_spawned(const Options& options) {
   setup.process = admission->process;
   setup.identity = {admission->service_id, setup.process};
   setup.network = std::make_unique<transport::Network>(setup.process);
-  setup.network->add(std::move(admission->segment));
+  setup.network->add(std::move(admission->group));
   return setup;
 }
 

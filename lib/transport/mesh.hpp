@@ -1,9 +1,9 @@
 #pragma once
 
-#include "transport/canary.hpp"
 #include "transport/doorbell.hpp"
-#include "transport/launcher.hpp"
 #include "transport/mpi.hpp"
+#include "transport/survival/canary.hpp"
+#include "transport/survival/launcher.hpp"
 #include "wire/frame.hpp"
 
 #include <deque>

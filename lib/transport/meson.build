@@ -1,11 +1,13 @@
 service_sources += files(
+  'descriptor.cpp',
   'doorbell.cpp',
-  'launcher.cpp',
   'mesh.cpp',
   'mpi.cpp',
   'network.cpp',
-  'roll_call.cpp',
-  'spawn.cpp',
-  'spawn_command.cpp',
-  'spawn_link.cpp',
+  'process_manager.cpp',
+  'spawn/command.cpp',
+  'spawn/link.cpp',
+  'spawn/spawn.cpp',
+  'survival/launcher.cpp',
+  'survival/roll_call.cpp',
 )

@@ -1,6 +1,6 @@
 #include "transport/mpi.hpp"
 
-#include "transport/launcher.hpp"
+#include "transport/process_manager.hpp"
 
 #include <skipring/error.hpp>
 

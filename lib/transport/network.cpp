@@ -10,8 +10,8 @@ namespace {
 
 class Renumbering final : public Mesh::Listener {
  public:
-  Renumbering(const Segment& segment, Mesh::Listener& listener)
-      : processes_(segment.processes), listener_(listener) {}
+  Renumbering(const MeshGroup& group, Mesh::Listener& listener)
+      : processes_(group.processes), listener_(listener) {}
 
   void on_frame(int rank, wire::Frame frame) override {
     listener_.on_frame(processes_[rank], std::move(frame));
@@ -31,7 +31,7 @@ class Renumbering final : public Mesh::Listener {
 
 }  // namespace
 
-std::vector<int> Segment::ranks_of(const std::vector<int>& some) const {
+std::vector<int> MeshGroup::ranks_of(const std::vector<int>& some) const {
   std::unordered_map<int, int> rank_of;
   for (int rank = 0; const int process : processes) rank_of[process] = rank++;
   std::vector<int> ranks;
@@ -43,60 +43,60 @@ std::vector<int> Segment::ranks_of(const std::vector<int>& some) const {
   return ranks;
 }
 
-void Network::add(Segment segment) {
-  const std::vector<int>& nodes = segment.mesh->nodes();
-  const int own_node = nodes[segment.ranks_of({process_}).front()];
-  links_.resize(std::ranges::max(segment.processes) + 1);
+void Network::add(MeshGroup group) {
+  const std::vector<int>& nodes = group.mesh->nodes();
+  const int own_node = nodes[group.ranks_of({process_}).front()];
+  links_.resize(std::ranges::max(group.processes) + 1);
   std::vector<int> partners;
-  for (int rank = 0; rank < std::ssize(segment.processes); ++rank) {
-    const int process = segment.processes[rank];
-    if (std::max(process, process_) < segment.first_new) continue;
-    links_[process] = {segment.mesh.get(), rank, nodes[rank] == own_node};
+  for (int rank = 0; rank < std::ssize(group.processes); ++rank) {
+    const int process = group.processes[rank];
+    if (std::max(process, process_) < group.first_new) continue;
+    links_[process] = {group.mesh.get(), rank, nodes[rank] == own_node};
     if (process != process_) partners.push_back(rank);
   }
-  if (segment.first_new > 0) segment.mesh->close_in_pairs_with(partners);
+  if (group.first_new > 0) group.mesh->close_in_pairs_with(partners);
 
   const std::lock_guard lock(changing_);
-  drop_deserted_segments();
-  segments_.push_back(std::move(segment));
+  drop_deserted_groups();
+  groups_.push_back(std::move(group));
 }
 
 // MPI has only so many communicators, and a job may grow and shrink for ever.
-void Network::drop_deserted_segments() {
-  std::erase_if(segments_, [this](const Segment& segment) {
-    if (process_ >= segment.first_new || !segment.mesh->is_deserted()) return false;
+void Network::drop_deserted_groups() {
+  std::erase_if(groups_, [this](const MeshGroup& group) {
+    if (process_ >= group.first_new || !group.mesh->is_deserted()) return false;
     for (Link& link : links_) {
-      if (link.mesh == segment.mesh.get()) link.mesh = nullptr;
+      if (link.mesh == group.mesh.get()) link.mesh = nullptr;
     }
     return true;
   });
 }
 
-Segment Network::segment_of(const std::vector<int>& processes) const {
+MeshGroup Network::group_of(const std::vector<int>& processes) const {
   const int youngest = std::ranges::max(processes);
   const std::lock_guard lock(changing_);
-  for (const Segment& segment : segments_) {
-    if (std::ranges::count(segment.processes, youngest) > 0) return segment;
+  for (const MeshGroup& group : groups_) {
+    if (std::ranges::count(group.processes, youngest) > 0) return group;
   }
   throw_gone();
 }
 
 bool Network::poll(Mesh::Listener& listener) {
   bool moved = false;
-  for (const Segment& segment : segments_) {
-    Renumbering renumbering(segment, listener);
-    moved |= segment.mesh->poll(renumbering);
+  for (const MeshGroup& group : groups_) {
+    Renumbering renumbering(group, listener);
+    moved |= group.mesh->poll(renumbering);
   }
   return moved;
 }
 
 bool Network::expects_frames() const {
-  return std::ranges::any_of(segments_, &Mesh::expects_frames, &Segment::mesh);
+  return std::ranges::any_of(groups_, &Mesh::expects_frames, &MeshGroup::mesh);
 }
 
 Need Network::need() const {
   Need most = Need::nothing;
-  for (const Segment& segment : segments_) most = std::max(most, segment.mesh->need());
+  for (const MeshGroup& group : groups_) most = std::max(most, group.mesh->need());
   return most;
 }
 
@@ -106,15 +106,15 @@ void Network::forget(int process) {
 }
 
 void Network::close() {
-  for (const Segment& segment : segments_) segment.mesh->close();
+  for (const MeshGroup& group : groups_) group.mesh->close();
 }
 
 void Network::abandon(Clock::time_point deadline) {
-  for (const Segment& segment : segments_) segment.mesh->abandon(deadline);
+  for (const MeshGroup& group : groups_) group.mesh->abandon(deadline);
 }
 
 bool Network::closed() const {
-  return std::ranges::all_of(segments_, &Mesh::closed, &Segment::mesh);
+  return std::ranges::all_of(groups_, &Mesh::closed, &MeshGroup::mesh);
 }
 
 }  // namespace skipring::transport

@@ -8,7 +8,7 @@
 namespace skipring::transport {
 
 /// A mesh, and the process numbers of its ranks.
-struct Segment {
+struct MeshGroup {
   std::shared_ptr<Mesh> mesh;
   std::vector<int> processes;
   int first_new = 0;  ///< the processes from this number on were spawned for it
@@ -24,23 +24,23 @@ class Network {
  public:
   explicit Network(int process) : process_(process) {}
 
-  void add(Segment segment);
-  /// Any thread. The first segment that holds all of `processes`, which is the same for all of
+  void add(MeshGroup group);
+  /// Any thread. The first group that holds all of `processes`, which is the same for all of
   /// them.
-  Segment segment_of(const std::vector<int>& processes) const;
+  MeshGroup group_of(const std::vector<int>& processes) const;
   bool is_on_this_node(int process) const { return links_[process].on_this_node; }
   int processes_on_this_node() const {
     return static_cast<int>(std::ranges::count(links_, true, &Link::on_this_node));
   }
   /// Whether a process that was spawned with this one, or before it, has closed its links.
-  bool has_been_left() const { return segments_.front().mesh->has_been_left(); }
+  bool has_been_left() const { return groups_.front().mesh->has_been_left(); }
 
   void send(int process, wire::Frame frame) {
     const Link& link = links_[process];
     if (link.mesh != nullptr) link.mesh->send(link.rank, std::move(frame));
   }
   void ring() {
-    for (const Segment& segment : segments_) segment.mesh->ring();
+    for (const MeshGroup& group : groups_) group.mesh->ring();
   }
   bool poll(Mesh::Listener& listener);
   bool expects_frames() const;
@@ -57,11 +57,11 @@ class Network {
     bool on_this_node = false;
   };
 
-  void drop_deserted_segments();
+  void drop_deserted_groups();
 
   const int process_;
-  mutable std::mutex changing_;  // keeps segment_of() and changes to `segments_` apart
-  std::vector<Segment> segments_;
+  mutable std::mutex changing_;  // keeps group_of() and changes to `groups_` apart
+  std::vector<MeshGroup> groups_;
   std::vector<Link> links_;  // by process
 };
 

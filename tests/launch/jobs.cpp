@@ -1,6 +1,7 @@
 // Jobs of three ranks that speak to the launcher as the library does, and die as told.
 #include "support/scenario.hpp"
-#include "transport/launcher.hpp"
+#include "transport/process_manager.hpp"
+#include "transport/survival/launcher.hpp"
 
 #include <skipring/skipring.hpp>
 

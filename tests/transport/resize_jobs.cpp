@@ -1,6 +1,6 @@
 // Whole jobs that grow and shrink. Those that spawn are skipped on an MPI that cannot.
 #include "support/scenario.hpp"
-#include "transport/spawn.hpp"
+#include "transport/spawn/spawn.hpp"
 
 #include <skipring/collectives.hpp>
 #include <skipring/skipring.hpp>

@@ -1,4 +1,4 @@
-// The library's dealings with skipring-launch and mpiexec. Any thread may call these.
+// The library's dealings with skipring-launch. Any thread may call these.
 #pragma once
 
 namespace skipring::transport {
@@ -25,13 +25,5 @@ class Fragility {
   Fragility& operator=(const Fragility&) = delete;
   ~Fragility();
 };
-
-/// Waits, for a few seconds at most, until mpiexec has taken what this process has printed. After
-/// an MPI_Abort, MPICH's drops whatever is still in the pipes.
-void await_output_read();
-
-/// MPI_Finalize, for a program in which every rank of MPI_COMM_WORLD ends through this call.
-/// It avoids the hang of MPICH 4.0 over TCP.
-void finalize_mpi();
 
 }  // namespace skipring::transport

@@ -4,13 +4,13 @@
 // 2. Reports climb the tree: the ports that each group's leader has opened, or what went wrong.
 // 3. The sum of all reports comes down again. After a failure the new processes leave here.
 // 4. The groups merge in pairs, and their union connects to the processes that were present.
-#include "transport/spawn.hpp"
+#include "transport/spawn/spawn.hpp"
 
 #include <skipring/error.hpp>
 
 #include "topology/spawn_plan.hpp"
-#include "transport/spawn_command.hpp"
-#include "transport/spawn_link.hpp"
+#include "transport/spawn/command.hpp"
+#include "transport/spawn/link.hpp"
 #include "wire/codec.hpp"
 
 #include <array>

@@ -1,4 +1,4 @@
-#include "transport/roll_call.hpp"
+#include "transport/survival/roll_call.hpp"
 
 #include <algorithm>
 

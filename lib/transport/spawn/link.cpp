@@ -1,4 +1,4 @@
-#include "transport/spawn_link.hpp"
+#include "transport/spawn/link.hpp"
 
 #include <skipring/error.hpp>
 

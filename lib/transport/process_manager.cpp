@@ -1,4 +1,6 @@
-#include "transport/launcher.hpp"
+#include "transport/process_manager.hpp"
+
+#include "transport/descriptor.hpp"
 
 #include <mpi.h>
 #include <sys/ioctl.h>
@@ -14,29 +16,6 @@
 
 namespace skipring::transport {
 namespace {
-
-// The descriptor that `variable` names, if it is open and of this kind; else -1. The variable may
-// have been inherited without it.
-int inherited_descriptor(const char* variable, mode_t kind) {
-  const char* text = std::getenv(variable);
-  const int descriptor = text == nullptr ? -1 : std::atoi(text);
-  struct stat status{};
-  const bool usable = descriptor > STDERR_FILENO && fstat(descriptor, &status) == 0 &&
-                      (status.st_mode & S_IFMT) == kind;
-  return usable ? descriptor : -1;
-}
-
-int launcher_descriptor() {
-  static const int descriptor = inherited_descriptor("SKIPRING_LAUNCH_FD", S_IFIFO);
-  return descriptor;
-}
-
-// Lines this short are written whole.
-void write_line(int descriptor, const std::string& words) {
-  const std::string line = words + '\n';
-  while (descriptor >= 0 && write(descriptor, line.data(), line.size()) < 0 && errno == EINTR) {
-  }
-}
 
 bool finalize_would_hang() {
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
@@ -78,28 +57,6 @@ bool has_unread_output(int descriptor) {
 }
 
 }  // namespace
-
-bool launched_to_survive() { return launcher_descriptor() >= 0; }
-
-void tell_launcher(Standing standing) {
-  switch (standing) {
-    case Standing::survive:
-      return write_line(launcher_descriptor(), "survive");
-    case Standing::excluded:
-      return write_line(launcher_descriptor(), "excluded");
-    case Standing::left:
-      return write_line(launcher_descriptor(), "left");
-    case Standing::finished:
-      return write_line(launcher_descriptor(), "finished");
-  }
-}
-
-void tell_launcher_rank(int rank) {
-  write_line(launcher_descriptor(), "rank " + std::to_string(rank));
-}
-
-Fragility::Fragility() { write_line(launcher_descriptor(), "fragile"); }
-Fragility::~Fragility() { write_line(launcher_descriptor(), "sturdy"); }
 
 void await_output_read() {
   // The reader may be stuck itself, and the job must end all the same.

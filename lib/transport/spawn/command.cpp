@@ -1,4 +1,4 @@
-#include "transport/spawn_command.hpp"
+#include "transport/spawn/command.hpp"
 
 #include <skipring/error.hpp>
 
