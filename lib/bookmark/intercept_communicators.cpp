@@ -1,5 +1,6 @@
 // MPI's functions that start the library, or make, name or free a communicator. A drain has to
 // probe communicators that this rank has not used yet, so it learns of each as it is made.
+#include "bookmark/intercept.hpp"
 #include "bookmark/layer.hpp"
 
 using namespace skipring::bookmark;
@@ -58,13 +59,13 @@ bool forget(const MPI_Comm* handle, bool may_defer) {
 
 }  // namespace
 
-SKIPRING_INTERCEPT MPI_Init(int* argc, char*** argv) { return started(PMPI_Init(argc, argv)); }
+SKIPRING_INTERCEPT(MPI_Init, argc, argv) { return started(PMPI_Init(argc, argv)); }
 
-SKIPRING_INTERCEPT MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+SKIPRING_INTERCEPT(MPI_Init_thread, argc, argv, required, provided) {
   return started(PMPI_Init_thread(argc, argv, required, provided));
 }
 
-SKIPRING_INTERCEPT MPI_Comm_set_name(MPI_Comm handle, const char* name) {
+SKIPRING_INTERCEPT(MPI_Comm_set_name, handle, name) {
   const int code = PMPI_Comm_set_name(handle, name);
   if (code != MPI_SUCCESS) return code;
   Layer& state = layer();
@@ -80,119 +81,103 @@ SKIPRING_INTERCEPT MPI_Comm_set_name(MPI_Comm handle, const char* name) {
   return code;
 }
 
-SKIPRING_INTERCEPT MPI_Comm_free(MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_free, comm) {
   layer().free_unpinned();
   if (forget(comm, true)) return PMPI_Comm_free(comm);
   *comm = MPI_COMM_NULL;
   return MPI_SUCCESS;
 }
 
-SKIPRING_INTERCEPT MPI_Comm_disconnect(MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_disconnect, comm) {
   forget(comm, false);
   layer().reap_orphans();
   return PMPI_Comm_disconnect(comm);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_dup(MPI_Comm parent, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_dup, parent, comm) {
   return created(PMPI_Comm_dup(parent, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_dup_with_info(MPI_Comm parent, MPI_Info info, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_dup_with_info, parent, info, comm) {
   return created(PMPI_Comm_dup_with_info(parent, info, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_idup(MPI_Comm parent, MPI_Comm* comm, MPI_Request* request) {
+SKIPRING_INTERCEPT(MPI_Comm_idup, parent, comm, request) {
   return building(PMPI_Comm_idup(parent, comm, request), "MPI_Comm_idup", parent, comm, request);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_split(MPI_Comm parent, int color, int key, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_split, parent, color, key, comm) {
   return created(PMPI_Comm_split(parent, color, key, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_split_type(MPI_Comm parent, int type, int key, MPI_Info info,
-                                       MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_split_type, parent, type, key, info, comm) {
   return created(PMPI_Comm_split_type(parent, type, key, info, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_create(MPI_Comm parent, MPI_Group group, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_create, parent, group, comm) {
   return created(PMPI_Comm_create(parent, group, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_create_group(MPI_Comm parent, MPI_Group group, int tag,
-                                         MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_create_group, parent, group, tag, comm) {
   return created(PMPI_Comm_create_group(parent, group, tag, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Intercomm_create(MPI_Comm parent, int leader, MPI_Comm bridge,
-                                        int remote_leader, int tag, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Intercomm_create, parent, leader, bridge, remote_leader, tag, comm) {
   return created(PMPI_Intercomm_create(parent, leader, bridge, remote_leader, tag, comm), parent,
                  comm);
 }
 
-SKIPRING_INTERCEPT MPI_Intercomm_merge(MPI_Comm parent, int high, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Intercomm_merge, parent, high, comm) {
   return created(PMPI_Intercomm_merge(parent, high, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Cart_create(MPI_Comm parent, int dimensions, const int sizes[],
-                                   const int periodic[], int reorder, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Cart_create, parent, dimensions, sizes, periodic, reorder, comm) {
   return created(PMPI_Cart_create(parent, dimensions, sizes, periodic, reorder, comm), parent,
                  comm);
 }
 
-SKIPRING_INTERCEPT MPI_Cart_sub(MPI_Comm parent, const int kept[], MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Cart_sub, parent, kept, comm) {
   return created(PMPI_Cart_sub(parent, kept, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Graph_create(MPI_Comm parent, int nodes, const int index[],
-                                    const int edges[], int reorder, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Graph_create, parent, nodes, index, edges, reorder, comm) {
   return created(PMPI_Graph_create(parent, nodes, index, edges, reorder, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Dist_graph_create(MPI_Comm parent, int count, const int sources[],
-                                         const int degrees[], const int targets[],
-                                         const int weights[], MPI_Info info, int reorder,
-                                         MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Dist_graph_create, parent, count, sources, degrees, targets, weights, info,
+                   reorder, comm) {
   return created(PMPI_Dist_graph_create(parent, count, sources, degrees, targets, weights, info,
                                         reorder, comm),
                  parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Dist_graph_create_adjacent(MPI_Comm parent, int in_degree,
-                                                  const int sources[], const int in_weights[],
-                                                  int out_degree, const int targets[],
-                                                  const int out_weights[], MPI_Info info,
-                                                  int reorder, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Dist_graph_create_adjacent, parent, in_degree, sources, in_weights,
+                   out_degree, targets, out_weights, info, reorder, comm) {
   return created(PMPI_Dist_graph_create_adjacent(parent, in_degree, sources, in_weights, out_degree,
                                                  targets, out_weights, info, reorder, comm),
                  parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_accept(const char* port, MPI_Info info, int root, MPI_Comm parent,
-                                   MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_accept, port, info, root, parent, comm) {
   return created(PMPI_Comm_accept(port, info, root, parent, comm), parent, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_connect(const char* port, MPI_Info info, int root, MPI_Comm parent,
-                                    MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_connect, port, info, root, parent, comm) {
   return created(PMPI_Comm_connect(port, info, root, parent, comm), parent, comm);
 }
 
 #ifdef SKIPRING_HAS_MPI4_CALLS
-SKIPRING_INTERCEPT MPI_Comm_idup_with_info(MPI_Comm parent, MPI_Info info, MPI_Comm* comm,
-                                           MPI_Request* request) {
+SKIPRING_INTERCEPT(MPI_Comm_idup_with_info, parent, info, comm, request) {
   return building(PMPI_Comm_idup_with_info(parent, info, comm, request), "MPI_Comm_idup_with_info",
                   parent, comm, request);
 }
 
-SKIPRING_INTERCEPT MPI_Comm_create_from_group(MPI_Group group, const char* tag, MPI_Info info,
-                                              MPI_Errhandler handler, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Comm_create_from_group, group, tag, info, handler, comm) {
   return created(PMPI_Comm_create_from_group(group, tag, info, handler, comm), MPI_COMM_NULL, comm);
 }
 
-SKIPRING_INTERCEPT MPI_Intercomm_create_from_groups(MPI_Group group, int leader,
-                                                    MPI_Group remote_group, int remote_leader,
-                                                    const char* tag, MPI_Info info,
-                                                    MPI_Errhandler handler, MPI_Comm* comm) {
+SKIPRING_INTERCEPT(MPI_Intercomm_create_from_groups, group, leader, remote_group, remote_leader,
+                   tag, info, handler, comm) {
   return created(PMPI_Intercomm_create_from_groups(group, leader, remote_group, remote_leader, tag,
                                                    info, handler, comm),
                  MPI_COMM_NULL, comm);

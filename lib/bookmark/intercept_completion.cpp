@@ -1,4 +1,5 @@
 // MPI's functions that wait for, test, cancel or free a request.
+#include "bookmark/intercept.hpp"
 #include "bookmark/transfer.hpp"
 
 #include <array>
@@ -198,7 +199,7 @@ bool malformed(const MPI_Status* status, const Outputs*... outputs) {
 
 }  // namespace
 
-SKIPRING_INTERCEPT MPI_Wait(MPI_Request* request, MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Wait, request, status) {
   Claim claim(1, request);
   if (claim.empty() || malformed(status)) return PMPI_Wait(request, status);
   Statuses result(1, status);
@@ -206,7 +207,7 @@ SKIPRING_INTERCEPT MPI_Wait(MPI_Request* request, MPI_Status* status) {
   return claim.complete(code, one(true, nullptr, result.get()));
 }
 
-SKIPRING_INTERCEPT MPI_Test(MPI_Request* request, int* flag, MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Test, request, flag, status) {
   Claim claim(1, request);
   if (claim.empty() || malformed(status, flag)) return PMPI_Test(request, flag, status);
   Statuses result(1, status);
@@ -215,7 +216,7 @@ SKIPRING_INTERCEPT MPI_Test(MPI_Request* request, int* flag, MPI_Status* status)
   return claim.complete(code, one(*flag != 0, nullptr, result.get()));
 }
 
-SKIPRING_INTERCEPT MPI_Waitany(int count, MPI_Request requests[], int* index, MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Waitany, count, requests, index, status) {
   Claim claim(count, requests);
   if (claim.empty() || malformed(status, index))
     return PMPI_Waitany(count, requests, index, status);
@@ -225,8 +226,7 @@ SKIPRING_INTERCEPT MPI_Waitany(int count, MPI_Request requests[], int* index, MP
   return claim.complete(code, one(true, index, result.get()));
 }
 
-SKIPRING_INTERCEPT MPI_Testany(int count, MPI_Request requests[], int* index, int* flag,
-                               MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Testany, count, requests, index, flag, status) {
   Claim claim(count, requests);
   if (claim.empty() || malformed(status, index, flag)) {
     return PMPI_Testany(count, requests, index, flag, status);
@@ -237,8 +237,7 @@ SKIPRING_INTERCEPT MPI_Testany(int count, MPI_Request requests[], int* index, in
   return claim.complete(code, one(true, index, result.get()));
 }
 
-SKIPRING_INTERCEPT MPI_Waitsome(int count, MPI_Request requests[], int* done, int indices[],
-                                MPI_Status statuses[]) {
+SKIPRING_INTERCEPT(MPI_Waitsome, count, requests, done, indices, statuses) {
   Claim claim(count, requests);
   if (claim.empty() || malformed(statuses, done, indices)) {
     return PMPI_Waitsome(count, requests, done, indices, statuses);
@@ -248,8 +247,7 @@ SKIPRING_INTERCEPT MPI_Waitsome(int count, MPI_Request requests[], int* done, in
   return claim.complete(code, some(code, done, indices, results.get()));
 }
 
-SKIPRING_INTERCEPT MPI_Testsome(int count, MPI_Request requests[], int* done, int indices[],
-                                MPI_Status statuses[]) {
+SKIPRING_INTERCEPT(MPI_Testsome, count, requests, done, indices, statuses) {
   Claim claim(count, requests);
   if (claim.empty() || malformed(statuses, done, indices)) {
     return PMPI_Testsome(count, requests, done, indices, statuses);
@@ -259,8 +257,7 @@ SKIPRING_INTERCEPT MPI_Testsome(int count, MPI_Request requests[], int* done, in
   return claim.complete(code, some(code, done, indices, results.get()));
 }
 
-SKIPRING_INTERCEPT MPI_Testall(int count, MPI_Request requests[], int* flag,
-                               MPI_Status statuses[]) {
+SKIPRING_INTERCEPT(MPI_Testall, count, requests, flag, statuses) {
   Claim claim(count, requests);
   if (claim.empty() || malformed(statuses, flag)) {
     return PMPI_Testall(count, requests, flag, statuses);
@@ -271,7 +268,7 @@ SKIPRING_INTERCEPT MPI_Testall(int count, MPI_Request requests[], int* flag,
   return claim.complete(code, all(code, *flag != 0, count, results.get()));
 }
 
-SKIPRING_INTERCEPT MPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[]) {
+SKIPRING_INTERCEPT(MPI_Waitall, count, requests, statuses) {
   for (;;) {
     Claim claim(count, requests);
     if (claim.empty() || malformed(statuses)) return PMPI_Waitall(count, requests, statuses);
@@ -294,7 +291,7 @@ SKIPRING_INTERCEPT MPI_Waitall(int count, MPI_Request requests[], MPI_Status sta
   }
 }
 
-SKIPRING_INTERCEPT MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Request_get_status, request, flag, status) {
   Claim claim(1, &request);
   const int code = PMPI_Request_get_status(request, flag, status);
   if (code == MPI_SUCCESS && status != MPI_STATUS_IGNORE) {
@@ -314,8 +311,7 @@ std::vector<MPI_Request> copy_of(int count, const MPI_Request requests[]) {
 
 }  // namespace
 
-SKIPRING_INTERCEPT MPI_Request_get_status_any(int count, const MPI_Request requests[], int* index,
-                                              int* flag, MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Request_get_status_any, count, requests, index, flag, status) {
   auto copy = copy_of(count, requests);
   Claim claim(count, copy.data());
   const int code = PMPI_Request_get_status_any(count, copy.data(), index, flag, status);
@@ -325,8 +321,7 @@ SKIPRING_INTERCEPT MPI_Request_get_status_any(int count, const MPI_Request reque
   return code;
 }
 
-SKIPRING_INTERCEPT MPI_Request_get_status_some(int count, const MPI_Request requests[], int* done,
-                                               int indices[], MPI_Status* statuses) {
+SKIPRING_INTERCEPT(MPI_Request_get_status_some, count, requests, done, indices, statuses) {
   auto copy = copy_of(count, requests);
   Claim claim(count, copy.data());
   const int code = PMPI_Request_get_status_some(count, copy.data(), done, indices, statuses);
@@ -334,8 +329,7 @@ SKIPRING_INTERCEPT MPI_Request_get_status_some(int count, const MPI_Request requ
   return code;
 }
 
-SKIPRING_INTERCEPT MPI_Request_get_status_all(int count, const MPI_Request requests[], int* flag,
-                                              MPI_Status* statuses) {
+SKIPRING_INTERCEPT(MPI_Request_get_status_all, count, requests, flag, statuses) {
   auto copy = copy_of(count, requests);
   Claim claim(count, copy.data());
   const int code = PMPI_Request_get_status_all(count, copy.data(), flag, statuses);
@@ -346,7 +340,7 @@ SKIPRING_INTERCEPT MPI_Request_get_status_all(int count, const MPI_Request reque
 }
 #endif
 
-SKIPRING_INTERCEPT MPI_Cancel(MPI_Request* request) {
+SKIPRING_INTERCEPT(MPI_Cancel, request) {
   Layer& state = layer();
   Lock lock(state.mutex);
   if (Operation* operation = request != nullptr ? state.operations.find(*request) : nullptr) {
@@ -357,7 +351,7 @@ SKIPRING_INTERCEPT MPI_Cancel(MPI_Request* request) {
   return PMPI_Cancel(request);
 }
 
-SKIPRING_INTERCEPT MPI_Request_free(MPI_Request* request) {
+SKIPRING_INTERCEPT(MPI_Request_free, request) {
   if (request == nullptr) return PMPI_Request_free(request);
   Layer& state = layer();
   Lock lock(state.mutex);

@@ -1,132 +1,117 @@
 // MPI's functions that begin a send, a receive or a probe.
+#include "bookmark/intercept.hpp"
 #include "bookmark/transfer.hpp"
 
 using namespace skipring::bookmark;
 
-// `C` is empty or _c, and `Count` the matching type.
+// `C` is empty or _c.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define SEND_MODE(Blocking, Nonblocking, C, Count)                                                 \
-  SKIPRING_INTERCEPT MPI_##Blocking##C(const void* data, Count count, MPI_Datatype type, int rank, \
-                                       int tag, MPI_Comm comm) {                                   \
-    return send(rank, comm,                                                                        \
-                [&] { return PMPI_##Blocking##C(data, count, type, rank, tag, comm); });           \
-  }                                                                                                \
-  SKIPRING_INTERCEPT MPI_##Nonblocking##C(const void* data, Count count, MPI_Datatype type,        \
-                                          int rank, int tag, MPI_Comm comm,                        \
-                                          MPI_Request* request) {                                  \
-    return send_nonblocking(rank, comm, request, [&] {                                             \
-      return PMPI_##Nonblocking##C(data, count, type, rank, tag, comm, request);                   \
-    });                                                                                            \
-  }                                                                                                \
-  SKIPRING_INTERCEPT MPI_##Blocking##_init##C(const void* data, Count count, MPI_Datatype type,    \
-                                              int rank, int tag, MPI_Comm comm,                    \
-                                              MPI_Request* request) {                              \
-    const int code = PMPI_##Blocking##_init##C(data, count, type, rank, tag, comm, request);       \
-    if (code == MPI_SUCCESS) track_persistent_send(*request, rank, comm);                          \
-    return code;                                                                                   \
+#define SEND_MODE(Blocking, Nonblocking, C)                                                   \
+  SKIPRING_INTERCEPT(MPI_##Blocking##C, data, count, type, rank, tag, comm) {                 \
+    return send(rank, comm,                                                                   \
+                [&] { return PMPI_##Blocking##C(data, count, type, rank, tag, comm); });      \
+  }                                                                                           \
+  SKIPRING_INTERCEPT(MPI_##Nonblocking##C, data, count, type, rank, tag, comm, request) {     \
+    return send_nonblocking(rank, comm, request, [&] {                                        \
+      return PMPI_##Nonblocking##C(data, count, type, rank, tag, comm, request);              \
+    });                                                                                       \
+  }                                                                                           \
+  SKIPRING_INTERCEPT(MPI_##Blocking##_init##C, data, count, type, rank, tag, comm, request) { \
+    const int code = PMPI_##Blocking##_init##C(data, count, type, rank, tag, comm, request);  \
+    if (code == MPI_SUCCESS) track_persistent_send(*request, rank, comm);                     \
+    return code;                                                                              \
   }
 
-#define RECEIVES(C, Count)                                                                         \
-  SKIPRING_INTERCEPT MPI_Recv##C(void* data, Count count, MPI_Datatype type, int source, int tag,  \
-                                 MPI_Comm comm, MPI_Status* status) {                              \
-    return receive({data, count, type}, {source, tag}, comm, status, [&](MPI_Status* result) {     \
-      return PMPI_Recv##C(data, count, type, source, tag, comm, result);                           \
-    });                                                                                            \
-  }                                                                                                \
-  SKIPRING_INTERCEPT MPI_Irecv##C(void* data, Count count, MPI_Datatype type, int source, int tag, \
-                                  MPI_Comm comm, MPI_Request* request) {                           \
-    return receive_nonblocking({data, count, type}, {source, tag}, comm, request, [&] {            \
-      return PMPI_Irecv##C(data, count, type, source, tag, comm, request);                         \
-    });                                                                                            \
-  }                                                                                                \
-  SKIPRING_INTERCEPT MPI_Recv_init##C(void* data, Count count, MPI_Datatype type, int source,      \
-                                      int tag, MPI_Comm comm, MPI_Request* request) {              \
-    const int code = PMPI_Recv_init##C(data, count, type, source, tag, comm, request);             \
-    if (code != MPI_SUCCESS) return code;                                                          \
-    track_persistent_receive(*request, {data, count, type}, {source, tag}, comm);                  \
-    return code;                                                                                   \
-  }                                                                                                \
-  SKIPRING_INTERCEPT MPI_Mrecv##C(void* data, Count count, MPI_Datatype type,                      \
-                                  MPI_Message* message, MPI_Status* status) {                      \
-    if (!is_token(message)) return PMPI_Mrecv##C(data, count, type, message, status);              \
-    return receive_matched({data, count, type}, message, nullptr, status);                         \
-  }                                                                                                \
-  SKIPRING_INTERCEPT MPI_Imrecv##C(void* data, Count count, MPI_Datatype type,                     \
-                                   MPI_Message* message, MPI_Request* request) {                   \
-    if (!is_token(message)) return PMPI_Imrecv##C(data, count, type, message, request);            \
-    if (request == nullptr) return report(MPI_COMM_WORLD, MPI_ERR_ARG);                            \
-    return receive_matched({data, count, type}, message, request, nullptr);                        \
+#define RECEIVES(C)                                                                            \
+  SKIPRING_INTERCEPT(MPI_Recv##C, data, count, type, source, tag, comm, status) {              \
+    return receive({data, count, type}, {source, tag}, comm, status, [&](MPI_Status* result) { \
+      return PMPI_Recv##C(data, count, type, source, tag, comm, result);                       \
+    });                                                                                        \
+  }                                                                                            \
+  SKIPRING_INTERCEPT(MPI_Irecv##C, data, count, type, source, tag, comm, request) {            \
+    return receive_nonblocking({data, count, type}, {source, tag}, comm, request, [&] {        \
+      return PMPI_Irecv##C(data, count, type, source, tag, comm, request);                     \
+    });                                                                                        \
+  }                                                                                            \
+  SKIPRING_INTERCEPT(MPI_Recv_init##C, data, count, type, source, tag, comm, request) {        \
+    const int code = PMPI_Recv_init##C(data, count, type, source, tag, comm, request);         \
+    if (code != MPI_SUCCESS) return code;                                                      \
+    track_persistent_receive(*request, {data, count, type}, {source, tag}, comm);              \
+    return code;                                                                               \
+  }                                                                                            \
+  SKIPRING_INTERCEPT(MPI_Mrecv##C, data, count, type, message, status) {                       \
+    if (!is_token(message)) return PMPI_Mrecv##C(data, count, type, message, status);          \
+    return receive_matched({data, count, type}, message, nullptr, status);                     \
+  }                                                                                            \
+  SKIPRING_INTERCEPT(MPI_Imrecv##C, data, count, type, message, request) {                     \
+    if (!is_token(message)) return PMPI_Imrecv##C(data, count, type, message, request);        \
+    if (request == nullptr) return report(MPI_COMM_WORLD, MPI_ERR_ARG);                        \
+    return receive_matched({data, count, type}, message, request, nullptr);                    \
   }
 
-#define EXCHANGES(C, Count)                                                                        \
-  SKIPRING_INTERCEPT MPI_Sendrecv##C(const void* out, Count out_count, MPI_Datatype out_type,      \
-                                     int rank, int out_tag, void* in, Count in_count,              \
-                                     MPI_Datatype in_type, int source, int in_tag, MPI_Comm comm,  \
-                                     MPI_Status* status) {                                         \
-    const auto call = [&](MPI_Status* result) {                                                    \
-      return PMPI_Sendrecv##C(out, out_count, out_type, rank, out_tag, in, in_count, in_type,      \
-                              source, in_tag, comm, result);                                       \
-    };                                                                                             \
-    return exchange({out, out_count, out_type}, rank, out_tag, {in, in_count, in_type},            \
-                    {source, in_tag}, comm, status, call);                                         \
-  }                                                                                                \
-  SKIPRING_INTERCEPT MPI_Sendrecv_replace##C(void* data, Count count, MPI_Datatype type, int rank, \
-                                             int out_tag, int source, int in_tag, MPI_Comm comm,   \
-                                             MPI_Status* status) {                                 \
-    const auto call = [&](MPI_Status* result) {                                                    \
-      return PMPI_Sendrecv_replace##C(data, count, type, rank, out_tag, source, in_tag, comm,      \
-                                      result);                                                     \
-    };                                                                                             \
-    return exchange({data, count, type}, rank, out_tag, {data, count, type}, {source, in_tag},     \
-                    comm, status, call);                                                           \
+#define EXCHANGES(C)                                                                            \
+  SKIPRING_INTERCEPT(MPI_Sendrecv##C, out, out_count, out_type, rank, out_tag, in, in_count,    \
+                     in_type, source, in_tag, comm, status) {                                   \
+    const auto call = [&](MPI_Status* result) {                                                 \
+      return PMPI_Sendrecv##C(out, out_count, out_type, rank, out_tag, in, in_count, in_type,   \
+                              source, in_tag, comm, result);                                    \
+    };                                                                                          \
+    return exchange({out, out_count, out_type}, rank, out_tag, {in, in_count, in_type},         \
+                    {source, in_tag}, comm, status, call);                                      \
+  }                                                                                             \
+  SKIPRING_INTERCEPT(MPI_Sendrecv_replace##C, data, count, type, rank, out_tag, source, in_tag, \
+                     comm, status) {                                                            \
+    const auto call = [&](MPI_Status* result) {                                                 \
+      return PMPI_Sendrecv_replace##C(data, count, type, rank, out_tag, source, in_tag, comm,   \
+                                      result);                                                  \
+    };                                                                                          \
+    return exchange({data, count, type}, rank, out_tag, {data, count, type}, {source, in_tag},  \
+                    comm, status, call);                                                        \
   }
 
 // One request stands for both halves: the send is buffered, so that it is the receive's.
-#define NONBLOCKING_EXCHANGES(C, Count)                                                            \
-  SKIPRING_INTERCEPT MPI_Isendrecv##C(const void* out, Count out_count, MPI_Datatype out_type,     \
-                                      int rank, int out_tag, void* in, Count in_count,             \
-                                      MPI_Datatype in_type, int source, int in_tag, MPI_Comm comm, \
-                                      MPI_Request* request) {                                      \
-    if (!layer().running) {                                                                        \
-      return PMPI_Isendrecv##C(out, out_count, out_type, rank, out_tag, in, in_count, in_type,     \
-                               source, in_tag, comm, request);                                     \
-    }                                                                                              \
-    const int code = send_copy({out, out_count, out_type}, rank, out_tag, comm);                   \
-    if (code != MPI_SUCCESS) return code;                                                          \
-    return MPI_Irecv##C(in, in_count, in_type, source, in_tag, comm, request);                     \
-  }                                                                                                \
-  SKIPRING_INTERCEPT MPI_Isendrecv_replace##C(void* data, Count count, MPI_Datatype type,          \
-                                              int rank, int out_tag, int source, int in_tag,       \
-                                              MPI_Comm comm, MPI_Request* request) {               \
-    if (!layer().running) {                                                                        \
-      return PMPI_Isendrecv_replace##C(data, count, type, rank, out_tag, source, in_tag, comm,     \
-                                       request);                                                   \
-    }                                                                                              \
-    return MPI_Isendrecv##C(data, count, type, rank, out_tag, data, count, type, source, in_tag,   \
-                            comm, request);                                                        \
+#define NONBLOCKING_EXCHANGES(C)                                                                 \
+  SKIPRING_INTERCEPT(MPI_Isendrecv##C, out, out_count, out_type, rank, out_tag, in, in_count,    \
+                     in_type, source, in_tag, comm, request) {                                   \
+    if (!layer().running) {                                                                      \
+      return PMPI_Isendrecv##C(out, out_count, out_type, rank, out_tag, in, in_count, in_type,   \
+                               source, in_tag, comm, request);                                   \
+    }                                                                                            \
+    const int code = send_copy({out, out_count, out_type}, rank, out_tag, comm);                 \
+    if (code != MPI_SUCCESS) return code;                                                        \
+    return MPI_Irecv##C(in, in_count, in_type, source, in_tag, comm, request);                   \
+  }                                                                                              \
+  SKIPRING_INTERCEPT(MPI_Isendrecv_replace##C, data, count, type, rank, out_tag, source, in_tag, \
+                     comm, request) {                                                            \
+    if (!layer().running) {                                                                      \
+      return PMPI_Isendrecv_replace##C(data, count, type, rank, out_tag, source, in_tag, comm,   \
+                                       request);                                                 \
+    }                                                                                            \
+    return MPI_Isendrecv##C(data, count, type, rank, out_tag, data, count, type, source, in_tag, \
+                            comm, request);                                                      \
   }
 
-#define TRANSFERS(C, Count)          \
-  SEND_MODE(Send, Isend, C, Count)   \
-  SEND_MODE(Ssend, Issend, C, Count) \
-  SEND_MODE(Bsend, Ibsend, C, Count) \
-  SEND_MODE(Rsend, Irsend, C, Count) \
-  RECEIVES(C, Count)                 \
-  EXCHANGES(C, Count)
+#define TRANSFERS(C)          \
+  SEND_MODE(Send, Isend, C)   \
+  SEND_MODE(Ssend, Issend, C) \
+  SEND_MODE(Bsend, Ibsend, C) \
+  SEND_MODE(Rsend, Irsend, C) \
+  RECEIVES(C)                 \
+  EXCHANGES(C)
 // NOLINTEND(bugprone-macro-parentheses)
 
-TRANSFERS(, int)
+TRANSFERS()
 #ifdef SKIPRING_HAS_MPI4_CALLS
-NONBLOCKING_EXCHANGES(, int)
+NONBLOCKING_EXCHANGES()
 #endif
 #if MPI_VERSION >= 4
-TRANSFERS(_c, MPI_Count)
-NONBLOCKING_EXCHANGES(_c, MPI_Count)
+TRANSFERS(_c)
+NONBLOCKING_EXCHANGES(_c)
 #endif
 
-SKIPRING_INTERCEPT MPI_Start(MPI_Request* request) { return start(request); }
+SKIPRING_INTERCEPT(MPI_Start, request) { return start(request); }
 
-SKIPRING_INTERCEPT MPI_Startall(int count, MPI_Request requests[]) {
+SKIPRING_INTERCEPT(MPI_Startall, count, requests) {
   if (count <= 0 || requests == nullptr) return PMPI_Startall(count, requests);
   for (int i = 0; i < count; ++i) {
     if (const int code = start(&requests[i]); code != MPI_SUCCESS) return code;
@@ -136,23 +121,21 @@ SKIPRING_INTERCEPT MPI_Startall(int count, MPI_Request requests[]) {
 
 // A null pointer would select another kind of probe, so it goes to MPI, which reports it.
 
-SKIPRING_INTERCEPT MPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Probe, source, tag, comm, status) {
   return probe({source, tag}, comm, nullptr, nullptr, status);
 }
 
-SKIPRING_INTERCEPT MPI_Iprobe(int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Iprobe, source, tag, comm, flag, status) {
   if (flag == nullptr) return PMPI_Iprobe(source, tag, comm, flag, status);
   return probe({source, tag}, comm, flag, nullptr, status);
 }
 
-SKIPRING_INTERCEPT MPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message* message,
-                              MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Mprobe, source, tag, comm, message, status) {
   if (message == nullptr) return PMPI_Mprobe(source, tag, comm, message, status);
   return probe({source, tag}, comm, nullptr, message, status);
 }
 
-SKIPRING_INTERCEPT MPI_Improbe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message,
-                               MPI_Status* status) {
+SKIPRING_INTERCEPT(MPI_Improbe, source, tag, comm, flag, message, status) {
   if (flag == nullptr || message == nullptr) {
     return PMPI_Improbe(source, tag, comm, flag, message, status);
   }

@@ -1,5 +1,6 @@
 // MPI's functions that begin communication which a drain cannot capture. The layer only notes what
 // is open, so that a drain can refuse.
+#include "bookmark/intercept.hpp"
 #include "bookmark/layer.hpp"
 
 using namespace skipring::bookmark;
@@ -36,138 +37,90 @@ int opened(int code, const char* call, MPI_Comm comm, const MPI_Win* window) {
 
 }  // namespace
 
-// Parameters and arguments come as lists in parentheses. `C` is empty or _c; `Count` and `Offset`
-// are the matching types.
+// The arguments after the name are the function's first parameters. `C` is empty or _c.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LIST(...) __VA_ARGS__
-
-#define NONBLOCKING(Name, parameters, arguments)                                                  \
-  SKIPRING_INTERCEPT MPI_##Name(LIST parameters, MPI_Request* request) {                          \
-    return opened(PMPI_##Name(LIST arguments, request), "MPI_" #Name, Open::until_complete, comm, \
-                  request);                                                                       \
+#define NONBLOCKING(Name, ...)                                                                 \
+  SKIPRING_INTERCEPT(MPI_##Name, __VA_ARGS__, request) {                                       \
+    return opened(PMPI_##Name(__VA_ARGS__, request), "MPI_" #Name, Open::until_complete, comm, \
+                  request);                                                                    \
   }
 
 #ifdef SKIPRING_HAS_MPI4_CALLS
-#define PERSISTENT(Name, open, parameters, arguments)                                             \
-  SKIPRING_INTERCEPT MPI_##Name(LIST parameters, MPI_Info info, MPI_Request* request) {           \
-    return opened(PMPI_##Name(LIST arguments, info, request), "MPI_" #Name, open, comm, request); \
+#define PERSISTENT(Name, open, ...)                                                            \
+  SKIPRING_INTERCEPT(MPI_##Name, __VA_ARGS__, info, request) {                                 \
+    return opened(PMPI_##Name(__VA_ARGS__, info, request), "MPI_" #Name, open, comm, request); \
   }
 #else
-#define PERSISTENT(Name, open, parameters, arguments)
+#define PERSISTENT(Name, open, ...)
 #endif
 
-#define COLLECTIVE(Iname, Name, C, parameters, arguments)                           \
-  NONBLOCKING(Iname##C, (LIST parameters, MPI_Comm comm), (LIST arguments, comm))   \
-  PERSISTENT(Name##_init##C, Open::while_started, (LIST parameters, MPI_Comm comm), \
-             (LIST arguments, comm))
+#define COLLECTIVE(Iname, Name, C, ...)    \
+  NONBLOCKING(Iname##C, __VA_ARGS__, comm) \
+  PERSISTENT(Name##_init##C, Open::while_started, __VA_ARGS__, comm)
 
-#define EVEN(Iname, Name, C, Count)                                                         \
-  COLLECTIVE(Iname, Name, C,                                                                \
-             (const void* out, Count m, MPI_Datatype s, void* in, Count n, MPI_Datatype t), \
-             (out, m, s, in, n, t))
-#define EVEN_ROOTED(Iname, Name, C, Count)                                                     \
-  COLLECTIVE(                                                                                  \
-      Iname, Name, C,                                                                          \
-      (const void* out, Count m, MPI_Datatype s, void* in, Count n, MPI_Datatype t, int root), \
-      (out, m, s, in, n, t, root))
-#define ALLGATHERV(Iname, Name, C, Count, Offset)                                  \
-  COLLECTIVE(Iname, Name, C,                                                       \
-             (const void* out, Count m, MPI_Datatype s, void* in, const Count n[], \
-              const Offset at[], MPI_Datatype t),                                  \
-             (out, m, s, in, n, at, t))
-#define ALLTOALLV(Iname, Name, C, Count, Offset, Types)                                 \
-  COLLECTIVE(Iname, Name, C,                                                            \
-             (const void* out, const Count m[], const Offset from[], Types s, void* in, \
-              const Count n[], const Offset at[], Types t),                             \
-             (out, m, from, s, in, n, at, t))
-#define REDUCTION(Iname, Name, C, Counts)                                                      \
-  COLLECTIVE(Iname, Name, C, (const void* out, void* in, Counts n, MPI_Datatype t, MPI_Op op), \
-             (out, in, n, t, op))
+#define COLLECTIVES(C)                                                                  \
+  COLLECTIVE(Iallgather, Allgather, C, out, m, s, in, n, t)                             \
+  COLLECTIVE(Ialltoall, Alltoall, C, out, m, s, in, n, t)                               \
+  COLLECTIVE(Ineighbor_allgather, Neighbor_allgather, C, out, m, s, in, n, t)           \
+  COLLECTIVE(Ineighbor_alltoall, Neighbor_alltoall, C, out, m, s, in, n, t)             \
+  COLLECTIVE(Igather, Gather, C, out, m, s, in, n, t, root)                             \
+  COLLECTIVE(Iscatter, Scatter, C, out, m, s, in, n, t, root)                           \
+  COLLECTIVE(Iallgatherv, Allgatherv, C, out, m, s, in, n, at, t)                       \
+  COLLECTIVE(Ineighbor_allgatherv, Neighbor_allgatherv, C, out, m, s, in, n, at, t)     \
+  COLLECTIVE(Ialltoallv, Alltoallv, C, out, m, from, s, in, n, at, t)                   \
+  COLLECTIVE(Ineighbor_alltoallv, Neighbor_alltoallv, C, out, m, from, s, in, n, at, t) \
+  COLLECTIVE(Ialltoallw, Alltoallw, C, out, m, from, s, in, n, at, t)                   \
+  COLLECTIVE(Ineighbor_alltoallw, Neighbor_alltoallw, C, out, m, from, s, in, n, at, t) \
+  COLLECTIVE(Iallreduce, Allreduce, C, out, in, n, t, op)                               \
+  COLLECTIVE(Iscan, Scan, C, out, in, n, t, op)                                         \
+  COLLECTIVE(Iexscan, Exscan, C, out, in, n, t, op)                                     \
+  COLLECTIVE(Ireduce_scatter_block, Reduce_scatter_block, C, out, in, n, t, op)         \
+  COLLECTIVE(Ireduce_scatter, Reduce_scatter, C, out, in, n, t, op)                     \
+  COLLECTIVE(Ibcast, Bcast, C, data, n, t, root)                                        \
+  COLLECTIVE(Ireduce, Reduce, C, out, in, n, t, op, root)                               \
+  COLLECTIVE(Igatherv, Gatherv, C, out, m, s, in, n, at, t, root)                       \
+  COLLECTIVE(Iscatterv, Scatterv, C, out, m, from, s, in, n, t, root)
 
-#define COLLECTIVES(C, Count, Offset)                                                          \
-  EVEN(Iallgather, Allgather, C, Count)                                                        \
-  EVEN(Ialltoall, Alltoall, C, Count)                                                          \
-  EVEN(Ineighbor_allgather, Neighbor_allgather, C, Count)                                      \
-  EVEN(Ineighbor_alltoall, Neighbor_alltoall, C, Count)                                        \
-  EVEN_ROOTED(Igather, Gather, C, Count)                                                       \
-  EVEN_ROOTED(Iscatter, Scatter, C, Count)                                                     \
-  ALLGATHERV(Iallgatherv, Allgatherv, C, Count, Offset)                                        \
-  ALLGATHERV(Ineighbor_allgatherv, Neighbor_allgatherv, C, Count, Offset)                      \
-  ALLTOALLV(Ialltoallv, Alltoallv, C, Count, Offset, MPI_Datatype)                             \
-  ALLTOALLV(Ineighbor_alltoallv, Neighbor_alltoallv, C, Count, Offset, MPI_Datatype)           \
-  ALLTOALLV(Ialltoallw, Alltoallw, C, Count, Offset, const MPI_Datatype*)                      \
-  ALLTOALLV(Ineighbor_alltoallw, Neighbor_alltoallw, C, Count, MPI_Aint, const MPI_Datatype*)  \
-  REDUCTION(Iallreduce, Allreduce, C, Count)                                                   \
-  REDUCTION(Iscan, Scan, C, Count)                                                             \
-  REDUCTION(Iexscan, Exscan, C, Count)                                                         \
-  REDUCTION(Ireduce_scatter_block, Reduce_scatter_block, C, Count)                             \
-  REDUCTION(Ireduce_scatter, Reduce_scatter, C, const Count*)                                  \
-  COLLECTIVE(Ibcast, Bcast, C, (void* data, Count n, MPI_Datatype t, int root),                \
-             (data, n, t, root))                                                               \
-  COLLECTIVE(Ireduce, Reduce, C,                                                               \
-             (const void* out, void* in, Count n, MPI_Datatype t, MPI_Op op, int root),        \
-             (out, in, n, t, op, root))                                                        \
-  COLLECTIVE(Igatherv, Gatherv, C,                                                             \
-             (const void* out, Count m, MPI_Datatype s, void* in, const Count n[],             \
-              const Offset at[], MPI_Datatype t, int root),                                    \
-             (out, m, s, in, n, at, t, root))                                                  \
-  COLLECTIVE(Iscatterv, Scatterv, C,                                                           \
-             (const void* out, const Count m[], const Offset from[], MPI_Datatype s, void* in, \
-              Count n, MPI_Datatype t, int root),                                              \
-             (out, m, from, s, in, n, t, root))
-
-#define FILE_ACCESS(Name, parameters, arguments)                                         \
-  SKIPRING_INTERCEPT MPI_File_##Name(MPI_File file, LIST parameters, MPI_Datatype t,     \
-                                     MPI_Request* request) {                             \
-    return opened(PMPI_File_##Name(file, LIST arguments, t, request), "MPI_File_" #Name, \
-                  Open::until_complete, MPI_COMM_WORLD, request);                        \
+#define FILE_ACCESS(Name, ...)                                                                     \
+  SKIPRING_INTERCEPT(MPI_File_##Name, __VA_ARGS__, request) {                                      \
+    return opened(PMPI_File_##Name(__VA_ARGS__, request), "MPI_File_" #Name, Open::until_complete, \
+                  MPI_COMM_WORLD, request);                                                        \
   }
-#define FILE_ACCESSES(verb, Data, C, Count)                                     \
-  FILE_ACCESS(verb##C, (Data data, Count n), (data, n))                         \
-  FILE_ACCESS(verb##_all##C, (Data data, Count n), (data, n))                   \
-  FILE_ACCESS(verb##_shared##C, (Data data, Count n), (data, n))                \
-  FILE_ACCESS(verb##_at##C, (MPI_Offset at, Data data, Count n), (at, data, n)) \
-  FILE_ACCESS(verb##_at_all##C, (MPI_Offset at, Data data, Count n), (at, data, n))
+#define FILE_ACCESSES(verb, C)                    \
+  FILE_ACCESS(verb##C, file, data, n, t)          \
+  FILE_ACCESS(verb##_all##C, file, data, n, t)    \
+  FILE_ACCESS(verb##_shared##C, file, data, n, t) \
+  FILE_ACCESS(verb##_at##C, file, at, data, n, t) \
+  FILE_ACCESS(verb##_at_all##C, file, at, data, n, t)
 
-#define WINDOW(Name, parameters, arguments)                                                 \
-  SKIPRING_INTERCEPT MPI_Win_##Name(LIST parameters, MPI_Win* window) {                     \
-    return opened(PMPI_Win_##Name(LIST arguments, window), "MPI_Win_" #Name, comm, window); \
+#define WINDOW(Name, ...)                                                                \
+  SKIPRING_INTERCEPT(MPI_Win_##Name, __VA_ARGS__, window) {                              \
+    return opened(PMPI_Win_##Name(__VA_ARGS__, window), "MPI_Win_" #Name, comm, window); \
   }
-#define WINDOWS(C, Offset)                                                                    \
-  WINDOW(create##C, (void* base, MPI_Aint size, Offset unit, MPI_Info info, MPI_Comm comm),   \
-         (base, size, unit, info, comm))                                                      \
-  WINDOW(allocate##C, (MPI_Aint size, Offset unit, MPI_Info info, MPI_Comm comm, void* base), \
-         (size, unit, info, comm, base))                                                      \
-  WINDOW(allocate_shared##C,                                                                  \
-         (MPI_Aint size, Offset unit, MPI_Info info, MPI_Comm comm, void* base),              \
-         (size, unit, info, comm, base))
 
-#define UNCOVERED(C, Count, Offset)            \
-  COLLECTIVES(C, Count, Offset)                \
-  FILE_ACCESSES(iread, void*, C, Count)        \
-  FILE_ACCESSES(iwrite, const void*, C, Count) \
-  WINDOWS(C, Offset)
+#define UNCOVERED(C)                                \
+  COLLECTIVES(C)                                    \
+  FILE_ACCESSES(iread, C)                           \
+  FILE_ACCESSES(iwrite, C)                          \
+  WINDOW(create##C, base, size, unit, info, comm)   \
+  WINDOW(allocate##C, size, unit, info, comm, base) \
+  WINDOW(allocate_shared##C, size, unit, info, comm, base)
 // NOLINTEND(bugprone-macro-parentheses)
 
-UNCOVERED(, int, int)
+UNCOVERED()
 #if MPI_VERSION >= 4
-UNCOVERED(_c, MPI_Count, MPI_Aint)
+UNCOVERED(_c)
 #endif
 
-NONBLOCKING(Ibarrier, (MPI_Comm comm), (comm))
-PERSISTENT(Barrier_init, Open::while_started, (MPI_Comm comm), (comm))
-WINDOW(create_dynamic, (MPI_Info info, MPI_Comm comm), (info, comm))
+NONBLOCKING(Ibarrier, comm)
+PERSISTENT(Barrier_init, Open::while_started, comm)
+WINDOW(create_dynamic, info, comm)
 
 // A partitioned send may complete before its receive has started, so inactive is not enough.
-PERSISTENT(Psend_init, Open::until_freed,
-           (const void* data, int parts, MPI_Count n, MPI_Datatype t, int rank, int tag,
-            MPI_Comm comm),
-           (data, parts, n, t, rank, tag, comm))
-PERSISTENT(Precv_init, Open::until_freed,
-           (void* data, int parts, MPI_Count n, MPI_Datatype t, int rank, int tag, MPI_Comm comm),
-           (data, parts, n, t, rank, tag, comm))
+PERSISTENT(Psend_init, Open::until_freed, data, parts, n, t, rank, tag, comm)
+PERSISTENT(Precv_init, Open::until_freed, data, parts, n, t, rank, tag, comm)
 
-SKIPRING_INTERCEPT MPI_Win_free(MPI_Win* window) {
+SKIPRING_INTERCEPT(MPI_Win_free, window) {
   if (window == nullptr) return PMPI_Win_free(window);
   Layer& state = layer();
   Lock lock(state.mutex);

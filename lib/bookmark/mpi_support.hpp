@@ -1,8 +1,6 @@
 // Small tools over MPI that know nothing of the layer's state.
 #pragma once
 
-#include <skipring/detail/export.h>
-
 #include <mpi.h>
 
 #include <cstddef>
@@ -16,9 +14,6 @@
 #if MPI_VERSION >= 4 || (defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5)
 #define SKIPRING_HAS_MPI4_CALLS
 #endif
-
-/// Opens the definition of a function that stands in for MPI's.
-#define SKIPRING_INTERCEPT extern "C" SKIPRING_API int
 
 namespace skipring::bookmark {
 
