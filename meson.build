@@ -14,6 +14,10 @@ cxx = meson.get_compiler('cpp')
 subdir('lib/package/mpi')
 # MPI's C++ bindings are unused here, and slow to compile.
 add_project_arguments('-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX', language: 'cpp')
+if not cc.has_header_symbol('malloc.h', 'mallinfo2')
+  # Before glibc 2.33. The same fields, but of type int.
+  add_project_arguments('-Dmallinfo2=mallinfo', language: 'cpp')
+endif
 if get_option('b_sanitize') == 'thread'
   # ConcurrentQueue uses fences, which g++ warns that ThreadSanitizer does not model.
   add_project_arguments(cxx.get_supported_arguments('-Wno-tsan'), language: 'cpp')

@@ -3,6 +3,7 @@
 #include "protocol/records.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -28,7 +29,7 @@ Trace::Moment next_record_slice() {
 }
 
 int thread_number() {
-  thread_local const int number = gettid();
+  thread_local const int number = static_cast<int>(syscall(SYS_gettid));
   return number;
 }
 

@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -149,7 +150,7 @@ SCENARIO(signals_avoid_library_threads) {
   const Environment mpi(argc, argv);
   require_world_size();
   struct sigaction action{};
-  action.sa_handler = [](int) { handler_thread = gettid(); };
+  action.sa_handler = [](int) { handler_thread = static_cast<int>(syscall(SYS_gettid)); };
   sigaction(SIGUSR2, &action, nullptr);
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 
@@ -166,7 +167,7 @@ SCENARIO(signals_avoid_library_threads) {
   use(service);
   EXPECT(handler_thread == 0);
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-  wait_until([] { return handler_thread == gettid(); });
+  wait_until([] { return handler_thread == syscall(SYS_gettid); });
 
   // Nor does a signal end a wait early.
   const std::jthread pest([waiter = pthread_self()](const std::stop_token& stop) {
