@@ -1,5 +1,8 @@
 #pragma once
 
+// Else every thread that pushes gets a destructor, which takes a lock of the whole process as the
+// thread ends. Version 1.0.3 has none, and 1.0.4 cannot do without.
+#define MOODYCAMEL_NO_THREAD_LOCAL
 #include <concurrentqueue.h>
 
 #include <iterator>
@@ -8,6 +11,8 @@ namespace skipring::runtime {
 
 struct QueueTraits : moodycamel::ConcurrentQueueDefaultTraits {
   static constexpr std::size_t BLOCK_SIZE = 128;
+  /// From version 1.0.4 on, a busy queue would else free and allocate a block for every 128 items.
+  static constexpr bool RECYCLE_ALLOCATED_BLOCKS = true;
 };
 
 /// Lock-free, and FIFO for what one thread puts in. It is used without producer tokens: blocks then

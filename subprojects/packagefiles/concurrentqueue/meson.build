@@ -1,5 +1,5 @@
 # Used through its headers alone.
-project('concurrentqueue', 'cpp', version: '1.0.3')
+project('concurrentqueue', 'cpp', version: '1.0.5')
 
 meson.override_dependency(
   'concurrentqueue',
