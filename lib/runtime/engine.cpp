@@ -34,7 +34,7 @@ Engine::Engine(detail::Core& core, Setup setup)
       spawner_(setup.config, setup.identity.service, core.options().spawn),
       node_(setup.config, *this, setup.process),
       started_as_member_(setup.layout && setup.layout->rank_of(process_) >= 0) {
-  home::note_processes_on_node(network_->processes_on_this_node());
+  home::note(network_->crowding());
   if (!setup.layout) return;
   size_windows(*setup.layout);
   // The first callback may start as soon as the node does, so that waits for the first turn.

@@ -6,7 +6,6 @@
 
 #include <mutex>
 #include <system_error>
-#include <utility>
 
 namespace skipring::runtime {
 namespace {
@@ -59,7 +58,8 @@ constexpr std::chrono::milliseconds claim_lasts(1);
 
 // Relaxed: they are hints, and guard no other memory.
 constexpr auto relaxed = std::memory_order_relaxed;
-std::atomic<int> processes_on_node = 1;
+std::atomic<int> rivals = 1;
+std::atomic<bool> shared = false;
 std::atomic<int> home_core = -1;
 std::atomic<Clock::time_point> claimed_until{};
 
@@ -70,14 +70,12 @@ void move_home_here() {
 
 }  // namespace
 
-void note_processes_on_node(int count) {
-  if (count > processes_on_node.load(relaxed)) processes_on_node.store(count, relaxed);
+void note(transport::Crowding crowding) {
+  if (crowding.rivals > rivals.load(relaxed)) rivals.store(crowding.rivals, relaxed);
+  if (crowding.shared) shared.store(true, relaxed);
 }
 
-bool is_unshared() {
-  static const unsigned cores = std::thread::hardware_concurrency();
-  return std::cmp_less_equal(processes_on_node.load(relaxed), cores);
-}
+bool is_unshared() { return !shared.load(relaxed); }
 
 void claim(Clock::time_point now) {
   move_home_here();
@@ -96,7 +94,7 @@ bool join() {
   const std::unique_lock lock(affinity_mutex, std::try_to_lock);
   cpu_set_t allowed;
   if (lock && sched_getaffinity(0, sizeof allowed, &allowed) == 0 && core < CPU_SETSIZE &&
-      CPU_ISSET(core, &allowed) && CPU_COUNT(&allowed) < 2 * processes_on_node.load(relaxed)) {
+      CPU_ISSET(core, &allowed) && CPU_COUNT(&allowed) < 2 * rivals.load(relaxed)) {
     const cpu_set_t target = only(core);
     sched_setaffinity(0, sizeof target, &target);
     sched_setaffinity(0, sizeof allowed, &allowed);

@@ -2,6 +2,7 @@
 // all of it is thread-safe.
 #pragma once
 
+#include "transport/cores.hpp"
 #include "transport/futex.hpp"
 
 #include <string>
@@ -23,8 +24,9 @@ std::string pin_progress_thread(std::thread& thread, int core);
 /// sessions first, so a yield does not reach another rank's thread. Hence a *home* core.
 namespace home {
 
-void note_processes_on_node(int count);
-/// Whether the node has a core for each process.
+/// Of all services, the one with the most crowded cores counts.
+void note(transport::Crowding crowding);
+/// Whether the affinity masks leave a core for each process.
 bool is_unshared();
 /// Makes the calling thread's core the home. An application's thread outranks the library's.
 void claim(transport::Clock::time_point now);

@@ -26,12 +26,16 @@ Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_slee
   struct Card {
     BellAddress bell;
     std::int64_t node;
+    cpu_set_t cores;
   };
   const int self = comm_.rank();
-  const std::vector<Card> cards = comm_.allgather(Card{counter_.address(), node}, before_sleep);
+  const std::vector<Card> cards =
+      comm_.allgather(Card{counter_.address(), node, own_cores()}, before_sleep);
   bool reaches_all = true;
+  std::vector<cpu_set_t> masks;
   for (int process = 0; const Card& card : cards) {
     nodes_.push_back(static_cast<int>(card.node));
+    if (card.node == node) masks.push_back(card.cores);
     if (card.node == node && process != self) {
       auto bell = Doorbell::attach(card.bell);
       reaches_all = reaches_all && bell != nullptr;
@@ -40,6 +44,7 @@ Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_slee
     ++process;
   }
   if (!reaches_all) bells_.clear();
+  crowding_ = crowding_of(cards[self].cores, masks);
 
   const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0, before_sleep);
   for (int process = 0; process < comm_.size(); ++process) {

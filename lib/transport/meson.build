@@ -1,4 +1,5 @@
 service_sources += files(
+  'cores.cpp',
   'descriptor.cpp',
   'doorbell.cpp',
   'mesh.cpp',

@@ -66,6 +66,23 @@ if mpiexec_is_hydra and mpi_version.version_compare('<5')
   }
 endif
 
+if get_option('b_sanitize') == 'none'
+  # It measures the C library's heap, which a sanitizer replaces.
+  unit_tests += {
+    'name': 'queue',
+    'exe': executable(
+      'queue-test',
+      'queue_test.cpp',
+      dependencies: [unit_test_dep, logic_dep, concurrentqueue_dep],
+    ),
+  }
+endif
+mpi_tests += {
+  'name': 'cores',
+  'exe': executable('cores-test', 'cores_test.cpp', dependencies: [mpi_test_dep, internals_dep]),
+  'ranks': [2],
+}
+
 # The public interface on real MPI.
 
 runtime_helpers_dep = declare_dependency(

@@ -39,6 +39,18 @@ std::string field_of(const char* path, std::string_view label) {
   return "unknown";
 }
 
+/// By the affinity mask. In a job it is collective, because each rank may be bound to one core.
+int usable_cores() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  int in_job = 0;
+  MPI_Initialized(&in_job);
+  if (in_job != 0) {
+    MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD);
+  }
+  return CPU_COUNT(&cores);
+}
+
 double status_mib(std::string_view label) {
   return std::stod(field_of("/proc/self/status", label)) / 1024;
 }
@@ -123,10 +135,9 @@ std::string describe_machine() {
 #else
   const std::string build = "NOT optimised";
 #endif
-  return std::to_string(std::thread::hardware_concurrency()) + " cores of " +
-         field_of("/proc/cpuinfo", "model name") + "; " + system.sysname + ' ' +
-         release.substr(0, release.find('-')) + "; " + mpi_library() + "; " + compiler + ", " +
-         build;
+  return std::to_string(usable_cores()) + " cores of " + field_of("/proc/cpuinfo", "model name") +
+         "; " + system.sysname + ' ' + release.substr(0, release.find('-')) + "; " + mpi_library() +
+         "; " + compiler + ", " + build;
 }
 
 }  // namespace bench
