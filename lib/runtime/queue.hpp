@@ -1,8 +1,5 @@
 #pragma once
 
-// Else every thread that pushes gets a destructor, which takes a lock of the whole process as the
-// thread ends. Version 1.0.3 has none, and 1.0.4 cannot do without.
-#define MOODYCAMEL_NO_THREAD_LOCAL
 #include <concurrentqueue.h>
 
 #include <iterator>
