@@ -18,19 +18,28 @@ std::span<const int> Audit::members_seen_by(int process) {
   return std::span(layout.processes()).first(layout.members().size());
 }
 
+// The members wait no longer for a rank that they have removed, even if it has yet to hear of that.
+bool Audit::counts_for(int process, const Milestone& milestone) {
+  if (milestone.witness < 0) return false;
+  const Standing& witness = of(milestone.witness);
+  return witness.view <= of(process).view || witness.layout->rank_of(process) >= 0;
+}
+
 void Audit::work_ended(int process, const Work& work, const char* what) {
-  if (of(process).has_left) return;  // the members no longer wait for it
-  if (work.quiesces < quiesces_.count) {
+  if (of(process).has_left) return;
+  if (work.quiesces < quiesces_.count && counts_for(process, quiesces_)) {
     object(process, quiesces_.witness, "E1: ", what, " outlasted quiesce ", quiesces_.count);
   }
-  if (work.quiet_rounds < quiet_rounds_.count) {
+  if (work.quiet_rounds < quiet_rounds_.count && counts_for(process, quiet_rounds_)) {
     object(process, quiet_rounds_.witness, "E2: ", what, " outlasted quiet round ",
            quiet_rounds_.count);
   }
   if (work.quiet_rounds > of(process).quiet_rounds) {
     fail(process, "E2: ", what, " of the next quiet round showed up in this one");
   }
-  if (endings_.count > 0) object(process, endings_.witness, "E3: ", what, " outlasted shutdown");
+  if (counts_for(process, endings_)) {
+    object(process, endings_.witness, "E3: ", what, " outlasted shutdown");
+  }
 }
 
 void Audit::quiesced(int process) {

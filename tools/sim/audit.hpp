@@ -110,6 +110,7 @@ class Audit {
 
   void print(int process, const std::string& text) const;
   std::span<const int> members_seen_by(int process);
+  bool counts_for(int process, const Milestone& milestone);
 
   const Plan& plan_;
   const Agenda& agenda_;
