@@ -5,38 +5,36 @@
 #include <cstring>
 #include <limits>
 #include <string>
+#include <utility>
 
 namespace skipring::rlo {
 namespace {
 
-// A proposal travels as the id that its proposer chose, then the data.
-std::vector<std::byte> pack(RLO_ID id, std::span<const std::byte> data) {
-  std::vector<std::byte> bytes(sizeof id + data.size());
-  std::memcpy(bytes.data(), &id, sizeof id);
-  std::ranges::copy(data, bytes.begin() + sizeof id);
-  return bytes;
-}
-
-std::unique_ptr<Delivery> unpack(const Proposal& proposal, RLO_COMM_TAGS kind, RLO_Vote vote) {
-  RLO_ID id = 0;
-  if (proposal.bytes().size() < sizeof id) {
+std::pair<PBufHead, Bytes> unpack(const Proposal& proposal) {
+  const Bytes bytes = proposal.bytes();
+  if (bytes.size() < sizeof(PBufHead) || PBufHead::read(bytes.data()).total_bytes != bytes.size()) {
     throw Error(Errc::mismatch, "a proposal came from a rank that does not run an RLO engine");
   }
-  std::memcpy(&id, proposal.bytes().data(), sizeof id);
-  return std::make_unique<Delivery>(kind, id, vote, proposal.bytes().subspan(sizeof id));
+  return {PBufHead::read(bytes.data()), bytes.subspan(sizeof(PBufHead))};
 }
 
 }  // namespace
 
-Delivery::Delivery(RLO_COMM_TAGS kind, RLO_ID id, RLO_Vote result, std::span<const std::byte> bytes)
-    : RLO_user_msg{kind, id, result, nullptr, bytes.size()}, storage_(bytes.size() + 1) {
-  data = storage_.data();
-  if (!bytes.empty()) std::memcpy(data, bytes.data(), bytes.size());
+Buffer::Buffer(Bytes bytes, std::size_t frame_bytes)
+    : RLO_msg{}, storage_(bytes.size() + 1), frame_bytes_(frame_bytes) {
+  data_buf = storage_.data();
+  msg_usr = {RLO_BCAST, -1, -1, data_buf, bytes.size() - frame_bytes, 0};
+  if (!bytes.empty()) std::memcpy(data_buf, bytes.data(), bytes.size());
 }
 
-Engine::Engine(MPI_Comm comm, std::size_t max_size, Callbacks callbacks)
+Bytes Buffer::content() const {
+  return std::as_bytes(std::span(storage_)).first(storage_.size() - 1).subspan(frame_bytes_);
+}
+
+Engine::Engine(MPI_Comm comm, std::size_t max_size, Callbacks callbacks, Mode mode)
     : max_size_(max_size == 0 ? RLO_MSG_SIZE_MAX : max_size),
       callbacks_(callbacks),
+      mode_(mode),
       service_(comm, options()) {}
 
 Options Engine::options() {
@@ -48,8 +46,8 @@ Options Engine::options() {
   };
   if (callbacks_.judge != nullptr) {
     options.judge = [this](const Proposal& proposal) {
-      const auto shown = unpack(proposal, RLO_IAR_PROPOSAL, -1);
-      return callbacks_.judge(shown->data, callbacks_.context) == 1;
+      const Buffer shown(unpack(proposal).second);
+      return callbacks_.judge(shown.data_buf, callbacks_.context) == 1;
     };
   }
   return options;
@@ -57,29 +55,64 @@ Options Engine::options() {
 
 void Engine::learn(const Decision& decision) {
   if (decision.origin() == Service::current().rank()) return;
-  auto delivery = unpack(decision, RLO_IAR_DECISION, decision.approved() ? 1 : 0);
+  if (mode_.approved_only && !decision.approved()) return;
+  const auto [head, data] = unpack(decision);
+  const RLO_Vote vote = decision.approved() ? 1 : 0;
+  auto message = mode_.framed ? std::make_unique<Buffer>(
+                                    framed(serialize(head.id, vote, head.time_stamp, data)),
+                                    sizeof(std::size_t) + sizeof head)
+                              : std::make_unique<Buffer>(data);
+  message->msg_usr = {RLO_IAR_DECISION,  head.id,     vote,
+                      message->data_buf, data.size(), head.time_stamp};
   if (decision.approved() && callbacks_.action != nullptr) {
-    callbacks_.action(delivery->data, callbacks_.context);
+    callbacks_.action(message->data_buf, callbacks_.context);
   }
-  decisions_.push_back(std::move(delivery));
+  ready_.push_back(std::move(message));
 }
 
-std::span<const std::byte> Engine::checked(const void* data, std::size_t size) const {
+bool Engine::progress() {
+  const bool ran = service_.run_callbacks() > 0;
+  return (mode_.paced && admit_broadcast()) || ran;
+}
+
+Bytes Engine::checked(const void* data, std::size_t size) const {
   if (size > max_size_) {
     throw Error(Errc::too_large, std::to_string(size) + " bytes are more than the engine's " +
                                      std::to_string(max_size_) +
                                      "; give RLO_progress_engine_new a larger max_size");
   }
-  if (data == nullptr && size != 0) {
-    throw Error(Errc::invalid_argument, "data is NULL, but its size is " + std::to_string(size));
-  }
-  return {static_cast<const std::byte*>(data), size};
+  return bytes_at(data, size);
+}
+
+std::unique_ptr<Buffer> Engine::as_broadcast(Bytes data) const {
+  return mode_.framed ? std::make_unique<Buffer>(framed(data), sizeof(std::size_t))
+                      : std::make_unique<Buffer>(data);
+}
+
+std::unique_ptr<Buffer> Engine::new_message(const void* data, std::size_t size) const {
+  return as_broadcast(checked(data, size));
+}
+
+std::unique_ptr<Buffer> Engine::blank_message() const {
+  return as_broadcast(std::vector<std::byte>(max_size_));
+}
+
+void Engine::broadcast(const Buffer& message) {
+  flush_.reset();
+  service_.broadcast(message.content());
+}
+
+bool Engine::broadcasts_arrived() {
+  if (!flush_) flush_ = service_.flush();
+  if (!flush_->ready()) return false;
+  flush_->get();
+  return true;
 }
 
 void Engine::propose(const void* data, std::size_t size, RLO_ID id) {
   state_ = RLO_FAILED;
   approved_ = false;
-  proposal_ = service_.submit_proposal(pack(id, checked(data, size)));
+  proposal_ = service_.submit_proposal(serialize(id, 1, RLO_get_time_usec(), checked(data, size)));
   state_ = RLO_IN_PROGRESS;
 }
 
@@ -88,7 +121,7 @@ RLO_Req_stat Engine::proposal_state() {
     state_ = RLO_FAILED;  // if get() throws
     const Outcome outcome = proposal_.get().outcome();
     approved_ = outcome == Outcome::approved;
-    if (approved_ || outcome == Outcome::rejected) state_ = RLO_COMPLETED;
+    if (approved_ || (outcome == Outcome::rejected && !mode_.approved_only)) state_ = RLO_COMPLETED;
   }
   return state_;
 }
@@ -99,14 +132,23 @@ RLO_Vote Engine::proposal_vote() {
   return approved_ ? 1 : 0;
 }
 
-std::unique_ptr<Delivery> Engine::pick_up() {
-  if (!decisions_.empty()) {
-    auto next = std::move(decisions_.front());
-    decisions_.pop_front();
-    return next;
-  }
+bool Engine::admit_broadcast() {
   const auto message = service_.inbox().try_pop();
-  return message ? std::make_unique<Delivery>(RLO_BCAST, -1, -1, message->bytes()) : nullptr;
+  if (message) ready_.push_back(as_broadcast(message->bytes()));
+  return message.has_value();
+}
+
+std::unique_ptr<Buffer> Engine::pick_up() {
+  if (ready_.empty() && (mode_.paced || !admit_broadcast())) return nullptr;
+  auto next = std::move(ready_.front());
+  ready_.pop_front();
+  return next;
+}
+
+std::size_t Engine::drop_unread() {
+  std::size_t count = std::exchange(ready_, {}).size();
+  while (service_.inbox().try_pop()) ++count;
+  return count;
 }
 
 }  // namespace skipring::rlo

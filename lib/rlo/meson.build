@@ -3,6 +3,7 @@ rlo_map = files('exports.map')
 rlo_lib = library(
   'skipring-rlo',
   'engine.cpp',
+  'pbuf.cpp',
   'rootless_ops.cpp',
   include_directories: rlo_include,
   dependencies: skipring_dep,

@@ -1,19 +1,22 @@
 // The functions of rootless_ops.h. Their state is global, as RLO_make_progress_all() requires, and
 // belongs to the program's one thread.
 #include "engine.hpp"
+#include "guard.hpp"
 
 #include <skipring/error.hpp>
 
 #include <chrono>
 #include <cstdlib>
-#include <iostream>
+#include <ctime>
 #include <thread>
 #include <utility>
 
 using skipring::Errc;
 using skipring::Error;
-using skipring::rlo::Delivery;
+using skipring::rlo::Buffer;
 using skipring::rlo::Engine;
+using skipring::rlo::guarded;
+using skipring::rlo::required;
 using namespace std::chrono_literals;
 
 /// Outlives its engine, so that the id and the communicator can still be asked for.
@@ -24,9 +27,8 @@ struct RLO_engine {
   std::unique_ptr<Engine> running;
 };
 
-struct RLO_msg {
-  skipring::Payload payload;
-};
+// Weak, as a program may define it itself.
+[[gnu::weak]] int total_pickup = 0;
 
 namespace {
 
@@ -35,32 +37,12 @@ struct Registry {
   std::vector<RLO_engine*> running;
   bool in_callback = false;
   std::chrono::steady_clock::time_point last_idle_poll;
-  std::string last_complaint;
 };
 
 /// Never destroyed: a program that calls exit() must not wait there for a collective shutdown.
 Registry& registry() {
   static Registry& instance = *std::make_unique<Registry>().release();
   return instance;
-}
-
-/// Runs the body of a C function. An error is printed, once if a polling loop repeats it.
-template <class Result, class Body>
-Result guarded(const char* function, Result on_error, Body body) noexcept {
-  try {
-    return body();
-  } catch (const std::exception& error) {
-    if (std::exchange(registry().last_complaint, error.what()) != error.what()) {
-      std::cerr << std::string("skipring: ") + function + ": " + error.what() + '\n';
-    }
-    return on_error;
-  }
-}
-
-template <class T>
-T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) throw Error(Errc::invalid_argument, std::string(name) + " is NULL");
-  return *pointer;
 }
 
 Engine& engine_of(RLO_engine* handle) {
@@ -84,23 +66,25 @@ void yield_if_spinning() {
   state.last_idle_poll = std::chrono::steady_clock::now();
 }
 
-/// Runs the due callbacks of every engine, unless it is called from one. False if one has failed.
-bool progress_all() {
+/// Makes progress on these engines, unless it is called from a callback. False if one has failed.
+bool progress(const char* function, std::span<RLO_engine* const> engines) {
   Registry& state = registry();
   if (state.in_callback) return true;
   state.in_callback = true;
   bool healthy = true;
-  std::size_t callbacks = 0;
-  for (RLO_engine* engine : state.running) {
-    healthy &= guarded("RLO_make_progress_all", false, [&] {
-      callbacks += engine->running->service().run_callbacks();
+  bool idle = true;
+  for (RLO_engine* engine : engines) {
+    healthy &= guarded(function, false, [&] {
+      if (engine->running->progress()) idle = false;
       return true;
     });
   }
   state.in_callback = false;
-  if (callbacks == 0) yield_if_spinning();
+  if (idle) yield_if_spinning();
   return healthy;
 }
+
+bool progress_all() { return progress("RLO_make_progress_all", registry().running); }
 
 int forget_freed_comm(MPI_Comm comm, int, void*, void*) {
   for (RLO_engine& engine : registry().all) {
@@ -169,11 +153,19 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] int MPI_Init(int* argc, cha
 
 RLO_engine_t* RLO_progress_engine_new(MPI_Comm comm, size_t max_size, iar_cb_func_t judge,
                                       void* context, iar_cb_func_t action) {
-  return guarded<RLO_engine*>(__func__, nullptr, [&] {
+  return RLO_progress_engine_new_in_mode(comm, max_size, judge, context, action, 0);
+}
+
+RLO_engine_t* RLO_progress_engine_new_in_mode(MPI_Comm comm, size_t max_size, iar_cb_func_t judge,
+                                              void* context, iar_cb_func_t action, int mode) {
+  return guarded<RLO_engine*>("RLO_progress_engine_new", nullptr, [&] {
     refuse_in_callback();
     auto engine = std::make_unique<Engine>(
         comm, max_size,
-        skipring::rlo::Callbacks{.judge = judge, .action = action, .context = context});
+        skipring::rlo::Callbacks{.judge = judge, .action = action, .context = context},
+        skipring::rlo::Mode{.paced = (mode & RLO_MODE_PACED) != 0,
+                            .framed = (mode & RLO_MODE_FRAMED) != 0,
+                            .approved_only = (mode & RLO_MODE_APPROVED_ONLY) != 0});
     const MPI_Comm duplicate = duplicate_for_program(comm);
     Registry& state = registry();
     state.all.push_back({.id = static_cast<int>(state.all.size()) + 1,
@@ -196,6 +188,7 @@ int RLO_progress_engine_cleanup(RLO_engine_t* engine) {
         std::this_thread::sleep_for(100us);
       }
       all_here.get();
+      total_pickup += static_cast<int>(engine->running->drop_unread());
       return 0;
     });
     std::erase(state.running, engine);
@@ -209,6 +202,22 @@ int RLO_progress_engine_cleanup(RLO_engine_t* engine) {
 
 int RLO_make_progress_all(void) { return progress_all() ? 0 : -1; }
 
+int RLO_make_progress_gen(RLO_engine_t* engine, RLO_msg_t** newest) {
+  return guarded(__func__, -1, [&] {
+    if (newest != nullptr) *newest = nullptr;
+    Engine& running = engine_of(engine);
+    const RLO_msg* const before = running.newest();
+    const bool healthy = progress("RLO_make_progress_gen", {&engine, 1});
+    if (newest != nullptr && !running.is_paced()) running.admit_broadcast();
+    if (newest != nullptr && running.newest() != before) *newest = running.newest();
+    return healthy ? 0 : -1;
+  });
+}
+
+int RLO_get_eng_rank(RLO_engine_t* engine) {
+  return guarded(__func__, -1, [&] { return engine_of(engine).service().rank(); });
+}
+
 int RLO_get_engine_id(RLO_engine_t* engine) {
   return guarded(__func__, -1, [&] { return required(engine, "the engine").id; });
 }
@@ -221,50 +230,70 @@ MPI_Comm RLO_get_my_comm(RLO_engine_t* engine) {
 RLO_msg_t* RLO_msg_new_bc(RLO_engine_t* engine, const void* data, int size) {
   return guarded<RLO_msg*>(__func__, nullptr, [&] {
     if (size < 0) throw Error(Errc::invalid_argument, "the size is " + std::to_string(size));
-    auto message = std::make_unique<RLO_msg>();
-    message->payload = engine_of(engine).checked(data, static_cast<std::size_t>(size));
-    return message.release();
+    return engine_of(engine).new_message(data, static_cast<std::size_t>(size)).release();
   });
+}
+
+RLO_msg_t* RLO_msg_new_generic(RLO_engine_t* engine) {
+  return guarded<RLO_msg*>(__func__, nullptr,
+                           [&] { return engine_of(engine).blank_message().release(); });
+}
+
+RLO_user_msg* RLO_user_msg_new(RLO_msg_t* message) {
+  return guarded<RLO_user_msg*>(__func__, nullptr,
+                                [&] { return &required(message, "the message").msg_usr; });
 }
 
 int RLO_bcast_gen(RLO_engine_t* engine, RLO_msg_t* message, enum RLO_COMM_TAGS tag) {
   return guarded(__func__, -1, [&] {
-    const std::unique_ptr<RLO_msg> consumed(&required(message, "the message"));
+    const std::unique_ptr<Buffer> consumed(static_cast<Buffer*>(&required(message, "the message")));
     if (tag != RLO_BCAST) {
       throw Error(Errc::invalid_argument,
                   "the tag is " + std::to_string(tag) + "; only RLO_BCAST can be sent");
     }
-    engine_of(engine).service().broadcast(std::move(consumed->payload));
+    engine_of(engine).broadcast(*consumed);
+    return 0;
+  });
+}
+
+int RLO_msg_test_isends(RLO_engine_t* engine, RLO_msg_t*) {
+  return guarded(__func__, -1, [&] {
+    if (engine_of(engine).broadcasts_arrived()) return 1;
+    yield_if_spinning();
     return 0;
   });
 }
 
 int RLO_msg_free(RLO_msg_t* message) {
-  const std::unique_ptr<RLO_msg> freed(message);
+  const std::unique_ptr<Buffer> freed(static_cast<Buffer*>(message));
   return 0;
 }
 
 int RLO_user_pickup_next(RLO_engine_t* engine, RLO_user_msg** message) {
   return guarded(__func__, 0, [&] {
     RLO_user_msg*& result = required(message, "the message's address");
-    result = engine_of(engine).pick_up().release();
-    if (result == nullptr) {
+    Engine& running = engine_of(engine);
+    auto next = running.pick_up();
+    if (!next && !running.is_paced()) {
       progress_all();
-      result = engine_of(engine).pick_up().release();
+      next = running.pick_up();
     }
+    result = next ? &next.release()->msg_usr : nullptr;
     return result != nullptr ? 1 : 0;
   });
 }
 
 int RLO_user_msg_recycle(RLO_engine_t*, RLO_user_msg* message) {
-  const std::unique_ptr<Delivery> freed(static_cast<Delivery*>(message));
-  return freed ? 1 : 0;
+  RLO_msg_free(reinterpret_cast<RLO_msg*>(message));  // of which it is the first field
+  return message != nullptr ? 1 : 0;
 }
 
 int RLO_submit_proposal(RLO_engine_t* engine, const void* data, size_t size, RLO_ID id) {
   return guarded(__func__, 0, [&] {
     engine_of(engine).propose(data, size, id);
-    return RLO_get_vote_my_proposal(engine);
+    // Even if the answer is in by now: RLO never has it so soon, and its programs count on that.
+    progress_all();
+    return -1;
   });
 }
 
@@ -297,6 +326,18 @@ int RLO_get_world_size(void) {
 
 unsigned long RLO_get_time_usec(void) {
   return static_cast<unsigned long>(std::chrono::system_clock::now().time_since_epoch() / 1us);
+}
+
+void RLO_get_time_str(char* text) {
+  guarded(__func__, 0, [&] {
+    const std::time_t now = std::time(nullptr);
+    std::tm local{};
+    localtime_r(&now, &local);
+    const std::string time = std::to_string(local.tm_hour) + ':' + std::to_string(local.tm_min) +
+                             ':' + std::to_string(local.tm_sec);
+    std::memcpy(&required(text, "the text"), time.c_str(), time.size() + 1);
+    return 0;
+  });
 }
 
 int RLO_make_progress(void) { return RLO_make_progress_all(); }

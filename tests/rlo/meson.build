@@ -13,4 +13,10 @@ job_tests += [
     'ranks': [2],
     'output': ['^all passed'],
   },
+  {
+    'name': 'an RLO program that needs frames',
+    'exe': executable('rlo-modes-test', 'modes_test.c', dependencies: rlo_dep),
+    'ranks': [3],
+    'output': ['^all passed', 'matches PBuf 7', 'pbuf_deserialize: the buffer is no serialized PBuf'],
+  },
 ]

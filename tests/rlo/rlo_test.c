@@ -1,16 +1,11 @@
 /* An RLO program: C99, one thread, plain MPI_Init, and no header but rootless_ops.h. */
-#include <rootless_ops.h>
+#include "check.h"
 
-#define CHECK(condition) check(condition, #condition, __LINE__)
+/* Without a flag, these names are the program's. */
+typedef int PBuf;
+PBuf pbuf_serialize(void) { return 0; }
 
-static int rank, size;
 static pthread_t main_thread;
-
-static void check(bool holds, const char* condition, int line) {
-  if (holds) return;
-  fprintf(stderr, "[%d] line %d: failed: %s\n", rank, line, condition);
-  _Exit(1);
-}
 
 typedef struct {
   int verdict; /* on a proposal that starts with "no" */
@@ -46,17 +41,10 @@ static RLO_engine_t* new_engine(Voter* voter) {
   return engine;
 }
 
-static RLO_user_msg* next_message(RLO_engine_t* engine) {
-  RLO_user_msg* message = NULL;
-  while (!RLO_user_pickup_next(engine, &message)) RLO_make_progress_all();
-  return message;
-}
-
 static int propose(RLO_engine_t* engine, const char* text, RLO_ID id) {
-  const int early = RLO_submit_proposal(engine, text, strlen(text), id);
+  CHECK(RLO_submit_proposal(engine, text, strlen(text), id) == -1);
   while (RLO_check_proposal_state(engine, -7) == RLO_IN_PROGRESS) continue;
   CHECK(RLO_check_proposal_state(engine, 0) == RLO_COMPLETED);
-  CHECK(early == -1 || early == RLO_get_vote_my_proposal(engine));
   return RLO_get_vote_my_proposal(engine);
 }
 
@@ -164,6 +152,53 @@ static void the_communicator_outlives_the_engine_and_is_used_again(void) {
   RLO_progress_engine_cleanup(engine);
 }
 
+static void a_blank_message_is_filled_and_seen_before_its_pickup(void) {
+  RLO_engine_t* engine = RLO_progress_engine_new(MPI_COMM_WORLD, 16, NULL, NULL, NULL);
+  if (rank == 0) {
+    RLO_msg_t* blank = RLO_msg_new_generic(engine);
+    memcpy(blank->data_buf, "filled", sizeof "filled");
+    CHECK(RLO_bcast_gen(engine, blank, RLO_BCAST) == 0);
+  }
+  await_all_broadcasts(engine);
+  RLO_msg_t* newest = NULL;
+  CHECK(RLO_make_progress_gen(engine, &newest) == 0 && (newest != NULL) == (rank != 0));
+  if (rank != 0) {
+    RLO_user_msg* message = next_message(engine);
+    CHECK(message == RLO_user_msg_new(newest));
+    CHECK(message->data_len == 16 && strcmp(message->data, "filled") == 0);
+    RLO_user_msg_recycle(engine, message);
+  }
+  CHECK(RLO_make_progress_gen(engine, &newest) == 0 && newest == NULL);
+  RLO_progress_engine_cleanup(engine);
+}
+
+static void cleanup_counts_what_was_not_picked_up(void) {
+  RLO_engine_t* engine = new_engine(NULL);
+  RLO_bcast_gen(engine, RLO_msg_new_bc(engine, "x", 1), RLO_BCAST);
+  CHECK(propose(engine, "y", rank) == 1);
+  total_pickup = 100;
+  RLO_progress_engine_cleanup(engine);
+  CHECK(total_pickup == 100 + 2 * (size - 1));
+}
+
+static void an_engine_has_its_own_ranks(void) {
+  MPI_Comm reversed = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
+  RLO_engine_t* engine = RLO_progress_engine_new(reversed, 0, NULL, NULL, NULL);
+  CHECK(RLO_get_eng_rank(engine) == size - 1 - rank);
+  RLO_progress_engine_cleanup(engine);
+  MPI_Comm_free(&reversed);
+}
+
+static void the_time_of_day_is_three_numbers(void) {
+  char text[9];
+  RLO_get_time_str(text);
+  char* rest = text;
+  CHECK(strtol(rest, &rest, 10) < 24 && *rest == ':');
+  CHECK(strtol(rest + 1, &rest, 10) < 60 && *rest == ':');
+  CHECK(strtol(rest + 1, &rest, 10) <= 60 && *rest == '\0');
+}
+
 static void bad_use_is_refused_and_the_engine_goes_on(void) {
   static char large[RLO_MSG_SIZE_MAX + 1];
   CHECK(RLO_progress_engine_new(MPI_COMM_NULL, 8, NULL, NULL, NULL) == NULL);
@@ -194,10 +229,7 @@ int main(int argc, char** argv) {
   const bool bypass = argc > 1 && strcmp(argv[1], "bypass") == 0;
   CHECK((bypass ? PMPI_Init : MPI_Init)(&argc, &argv) == MPI_SUCCESS);
   main_thread = pthread_self();
-  rank = RLO_get_my_rank();
-  size = RLO_get_world_size();
-  const char* expected_size = getenv("TEST_WORLD_SIZE");
-  CHECK(expected_size == NULL || size == strtol(expected_size, NULL, 10));
+  learn_rank_and_size();
   const unsigned long start = RLO_get_time_usec();
 
   broadcasts_reach_the_others_in_order_with_a_nul();
@@ -207,6 +239,10 @@ int main(int argc, char** argv) {
     callbacks_wait_for_a_call();
     cleanup_of_one_engine_serves_the_others();
     the_communicator_outlives_the_engine_and_is_used_again();
+    a_blank_message_is_filled_and_seen_before_its_pickup();
+    cleanup_counts_what_was_not_picked_up();
+    an_engine_has_its_own_ranks();
+    the_time_of_day_is_three_numbers();
     bad_use_is_refused_and_the_engine_goes_on();
   }
 
