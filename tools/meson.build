@@ -1,3 +1,4 @@
+subdir('text')
 subdir('demo')
 subdir('bench')
 subdir('sim')

@@ -30,6 +30,7 @@ is_installed() {
     libcli11-dev) pkg-config --exists CLI11 ;;
     nlohmann-json3-dev) pkg-config --exists nlohmann_json ;;
     libhdf5-mpich-dev) pkg-config --exists hdf5-mpich ;;
+    libcsv-dev) has_header csv.h ;;
     doctest-dev) has_header doctest/doctest.h ;;
     libconcurrentqueue-dev)
       has_header concurrentqueue/concurrentqueue.h || has_header moodycamel/concurrentqueue.h ||
@@ -68,6 +69,7 @@ need() {
 
 # need_to_build [PACKAGE...]: what every build needs, and these.
 need_to_build() {
+  [[ " $* " != *" doctest-dev "* ]] || set -- "$@" libcsv-dev  # the tests run the k-means example
   need g++ meson ninja-build pkg-config libspdlog-dev libconcurrentqueue-dev libxxhash-dev \
     libcli11-dev nlohmann-json3-dev "$@"
 }

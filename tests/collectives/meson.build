@@ -145,11 +145,14 @@ job_tests += [
     'no_output': ['finished in view 0'],
     'suites': ['slow'],
   },
-  {
+]
+
+if is_variable('kmeans')
+  job_tests += {
     'name': 'k-means finds the same centres with and without deaths',
     'exe': files('same-centres'),
     'args': [skipring_launch.full_path(), kmeans.full_path(), kmeans_points],
     'depends': [skipring_launch, kmeans],
     'output': ['rank 0 .* killed', 'rank 2 .* killed', '^same centres'],
-  },
-]
+  }
+endif

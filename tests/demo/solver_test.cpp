@@ -127,6 +127,9 @@ TEST_CASE("files are read as people type and save them") {
            with_line_ends(" \t\n\n\xc2\xa0"),
            little,
            big,
+           little.substr(2),
+           little + "\n",
+           little + std::string("#\0\x00\xd8\n\0", 6),
            "# by hand\nCOMMENT : a: b\nCOMMENT: 12\nBEST_KNOWN : 12\nNAME:\n" + plain,
            "EDGE_WEIGHT_FORMAT: FUNCTION \nDISPLAY_DATA_TYPE: COORD_DISPLAY\n" + plain,
            coordinates("EUC_2D", "3 3 4\n001\t0.0 -0\n  2   +3.00000e+00 .0"),
@@ -145,6 +148,12 @@ TEST_CASE("a bad file gets its line and the cause") {
   for (const auto& [text, expected] : TextPairs{
            {"", "line 1: the file is empty"},
            {"\x1f\x8b\x08", "the file is compressed"},
+           {std::string("\xff\xfe"
+                        "1\0\x00\xd8"
+                        "2\0",
+                        8),
+            "line 1: expected \"KEYWORD : value\", or NODE_COORD_SECTION or EDGE_WEIGHT_SECTION "
+            "before the numbers, but found \"1?2\""},
            {"NAME: x\n1 0 0\n", "line 2: expected \"KEYWORD : value\""},
            {"\nTYPE: ATSP\n", "line 2: TYPE \"ATSP\" is not supported"},
            {"DIMENSION: many\n", "line 1: DIMENSION \"many\" is not a number"},

@@ -1,10 +1,12 @@
 #include "document.hpp"
 
+#include "text/text.hpp"
 #include "tsplib.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <system_error>
 
 namespace tsp {
 namespace {
@@ -37,44 +39,6 @@ std::vector<std::string> split(std::string_view text) {
   return fields;
 }
 
-// Only ASCII has meaning in the format, so all else but the space and the minus sign becomes '?'.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::string text;
-  for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
-    const unsigned first = static_cast<unsigned char>(bytes[i]);
-    const unsigned second = static_cast<unsigned char>(bytes[i + 1]);
-    const unsigned unit = big_endian ? first << 8 | second : second << 8 | first;
-    text += unit < 0x80 ? static_cast<char>(unit) : unit == 0xa0 ? ' ' : unit == 0x2212 ? '-' : '?';
-  }
-  return text;
-}
-
-// Undoes what editors and web pages do to plain text. Every line then ends in '\n' alone.
-std::string plain_text(std::string_view bytes) {
-  std::string decoded;
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    decoded = from_utf16(bytes, bytes[0] == '\xfe');
-    bytes = decoded;
-  }
-  static constexpr std::pair<std::string_view, std::string_view> replacements[] = {
-      {"\r\r\n", "\n"},  {"\r\n", "\n"},        {"\r", "\n"}, {"\xef\xbb\xbf", ""},
-      {"\xc2\xa0", " "}, {"\xe2\x88\x92", "-"}, {"\x1a", ""},
-  };
-  std::string text;
-  while (!bytes.empty()) {
-    std::pair step(bytes.substr(0, 1), bytes.substr(0, 1));
-    for (const auto& replacement : replacements) {
-      if (bytes[0] == replacement.first[0] && bytes.starts_with(replacement.first)) {
-        step = replacement;
-        break;
-      }
-    }
-    bytes.remove_prefix(step.first.size());
-    text += step.second;
-  }
-  return text;
-}
-
 bool is_known_entry(const std::string& keyword) {
   for (const char* known : {"NAME", "TYPE", "COMMENT", "DIMENSION", "CAPACITY", "EDGE_WEIGHT_TYPE",
                             "EDGE_WEIGHT_FORMAT", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE"}) {
@@ -99,8 +63,14 @@ std::string Document::Entry::word() const {
 Document::Document(std::string_view bytes, std::string file_name)
     : file_name_(std::move(file_name)) {
   if (bytes.starts_with("\x1f\x8b")) fail(0, "the file is compressed; unpack it with gunzip first");
-  const std::string text = plain_text(bytes);
-  for (std::string_view rest = text; !rest.empty();) {
+  std::string plain;
+  try {
+    plain = text::plain(bytes);
+  } catch (const std::system_error& error) {
+    fail(0, error.what());
+  }
+  for (const char* end : {"\r\r\n", "\r\n", "\r"}) text::replace_all(plain, end, "\n");
+  for (std::string_view rest = plain; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     ++last_line_;

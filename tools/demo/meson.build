@@ -1,5 +1,12 @@
 tsp_logic_dep = declare_dependency(
-  link_with: static_library('tsp-logic', 'branch.cpp', 'document.cpp', 'instance.cpp', 'tsplib.cpp'),
+  link_with: static_library(
+    'tsp-logic',
+    'branch.cpp',
+    'document.cpp',
+    'instance.cpp',
+    'tsplib.cpp',
+    dependencies: text_dep,
+  ),
   include_directories: '..',
 )
 tsp_search_dep = declare_dependency(

@@ -1,5 +1,9 @@
 #include "csv.hpp"
 
+#include "rows.hpp"
+#include "text/text.hpp"
+#include "units.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -12,102 +16,21 @@ namespace {
 
 constexpr std::size_t none = std::string::npos;
 
-struct Row {
-  std::size_t line = 0;
-  std::vector<std::string> cells;  ///< without empty ones at the end
-
-  std::string_view operator[](std::size_t column) const {
-    return column < cells.size() ? std::string_view(cells[column]) : "";
-  }
-  [[noreturn]] void refuse(const std::string& why) const {
-    throw std::runtime_error("line " + std::to_string(line) + ": " + why);
-  }
-  [[noreturn]] void refuse_cell(std::size_t column, char decimal) const {
-    refuse("column " + std::to_string(column + 1) + " holds \"" + std::string((*this)[column]) +
-           "\", not a number such as -1" + decimal +
-           "5; mend it, or leave it out with --columns or --skip");
-  }
-};
-
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  std::string out;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find(from, done)) != none; done = at + from.size()) {
-    out.append(text, done, at - done).append(to);
-  }
-  text = out.append(text, done);
+[[noreturn]] void refuse(std::size_t line, const std::string& why) {
+  throw std::runtime_error("line " + std::to_string(line) + ": " + why);
 }
 
-// Only the numbers must come through, so other characters beyond ASCII become '?'.
-std::string from_utf16(const std::string& bytes, bool big_endian) {
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    const unsigned unit = static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]) * 256U +
-                          static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-    if (unit == 0xFEFF) continue;
-    const char other = unit == 0x2212 ? '-' : unit == 0xA0 || unit == 0x202F ? ' ' : '?';
-    text += unit < 0x80 ? static_cast<char>(unit) : other;
-  }
-  return text;
+[[noreturn]] void refuse_cell(const Row& row, std::size_t column, char decimal) {
+  refuse(row.line, "column " + std::to_string(column + 1) + " holds \"" + std::string(row[column]) +
+                       "\", not a number such as -1" + decimal +
+                       "5; mend it, or leave it out with --columns or --skip");
 }
 
-std::string plain_text(std::string text) {
-  if (text.starts_with("\xFE\xFF") || (text.size() > 1 && text[0] == '\0')) {
-    text = from_utf16(text, true);
-  } else if (text.starts_with("\xFF\xFE") || (text.size() > 1 && text[1] == '\0')) {
-    text = from_utf16(text, false);
-  }
-  if (text.find('\0') != none) throw std::runtime_error("this is not text; save it as CSV");
-  for (const char* mark : {"\uFEFF", "\u200B", "\x1A"}) replace_all(text, mark, "");
-  for (const char* space : {"\u00A0", "\u202F", "\u2009"}) replace_all(text, space, " ");
-  for (const char* end : {"\r\n", "\r"}) replace_all(text, end, "\n");
-  replace_all(text, "\u2212", "-");
-  return text + '\n';
-}
-
-std::string trimmed(const std::string& cell) {
-  const std::size_t first = cell.find_first_not_of(" \t");
-  return first == none ? "" : cell.substr(first, cell.find_last_not_of(" \t") + 1 - first);
-}
-
-/// Starts with '#', but not as a spreadsheet's #N/A, #DIV/0! or ##### does.
-bool is_comment(std::string_view rest, char delimiter) {
-  if (!rest.starts_with('#')) return false;
-  const char after = rest[rest.find_first_not_of("#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0")];
-  return !rest.starts_with("#N/A") && after != '!' && after != '?' &&
-         (after != delimiter || after == ' ');
-}
-
-/// Leaves out empty rows and # comments. Sets `open_quote` to the line of a quote without an end.
-std::vector<Row> split(const std::string& text, char delimiter, std::size_t& open_quote) {
-  std::vector<Row> rows;
-  Row row{1, {}};
-  std::string cell;
-  std::size_t line = 1;
-  open_quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool starts_row = row.cells.empty() && cell.empty() && open_quote == 0;
-    if (starts_row && is_comment(std::string_view(text).substr(at), delimiter)) {
-      at = text.find('\n', at);
-    }
-    const char c = text[at];
-    if (c == '\n') ++line;
-    if (c == '"' && open_quote != 0 && text[at + 1] == '"') {
-      cell += text[at++];
-    } else if (c == '"' && (open_quote != 0 || trimmed(cell).empty())) {
-      open_quote = open_quote != 0 ? 0 : line;
-    } else if (open_quote != 0 || (c != delimiter && c != '\n')) {
-      cell += c;
-    } else {
-      if (delimiter != ' ' || !cell.empty()) row.cells.push_back(trimmed(cell));
-      cell.clear();
-      if (c != '\n') continue;
-      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-      if (!row.cells.empty()) rows.push_back(std::move(row));
-      row = {line, {}};
-    }
-  }
-  return rows;
+std::string plain_text(const std::string& bytes) {
+  std::string plain = text::plain(bytes);
+  if (plain.find('\0') != none) throw std::runtime_error("this is not text; save it as CSV");
+  for (const char* end : {"\r\n", "\r"}) text::replace_all(plain, end, "\n");
+  return plain + '\n';
 }
 
 /// Allows marks between groups of three digits.
@@ -140,9 +63,8 @@ std::vector<Row> rows_of(const std::string& text, CsvFormat& format) {
     const std::string sample = text.substr(0, text.find('\n', 1 << 16)) + '\n';
     std::ptrdiff_t most = -1;
     for (const char delimiter : {',', '\t', ';', '|', ' '}) {
-      std::size_t open_quote = 0;
       std::ptrdiff_t score = 0;
-      for (const Row& row : split(sample, delimiter, open_quote)) {
+      for (const Row& row : split(sample, delimiter).rows) {
         // "1,5;2,5" has two numbers either way, but a comma leaves "5;2" over.
         const std::ptrdiff_t numbers = std::ranges::count_if(row.cells, is_number);
         if (numbers > 0) score += 1000 * numbers - std::ssize(row.cells);
@@ -151,11 +73,11 @@ std::vector<Row> rows_of(const std::string& text, CsvFormat& format) {
       most = std::max(most, score);
     }
   }
-  std::size_t open_quote = 0;
-  std::vector<Row> rows = split(text, format.delimiter, open_quote);
-  if (open_quote != 0) Row{open_quote, {}}.refuse("a quote is opened and never closed");
-  std::erase_if(rows, [&](const Row& row) { return row.line <= format.skip_lines; });
-  return rows;
+  Table table = split(text, format.delimiter);
+  if (table.open_quote_line != 0)
+    refuse(table.open_quote_line, "a quote is opened and never closed");
+  std::erase_if(table.rows, [&](const Row& row) { return row.line <= format.skip_lines; });
+  return std::move(table.rows);
 }
 
 /// Those in which at least half of the rows with any number have one.
@@ -192,9 +114,9 @@ char decimal_mark(const std::vector<Row>& rows, const std::vector<std::size_t>& 
     }
   }
   if (!doubt) return '.';
-  doubt->first->refuse("\"" + doubt->second +
-                       "\" may have a decimal mark or a thousands mark; say which with "
-                       "--decimal . or --decimal ,");
+  refuse(doubt->first->line, "\"" + doubt->second +
+                                 "\" may have a decimal mark or a thousands mark; say which with "
+                                 "--decimal . or --decimal ,");
 }
 
 bool is_total(std::string cell) {
@@ -221,16 +143,23 @@ Points parse_points(const std::string& bytes, const CsvFormat& given) {
   };
   const auto first = std::ranges::find_if(rows, is_data);
   if (first == rows.end()) throw std::runtime_error("found no row of numbers");
-  const Row header = first == rows.begin() ? Row{} : *(first - 1);
+  const Row above = first == rows.begin() ? Row{} : first[-1];
+  // Split at spaces, any title has many cells.
+  const bool has_units =
+      first - rows.begin() > 1 &&
+      (format.delimiter != ' ' || first[-2].cells.size() == first->cells.size()) &&
+      holds_units(above, first[-2], columns);
+  const Row header = has_units ? first[-2] : above;
   const auto refuse_fragment = [&](const Row& row) {
     const auto holds_number = [&](std::size_t column) { return is_number(row[column]); };
     if (std::ranges::none_of(columns, holds_number)) return;
-    row.refuse_cell(*std::ranges::find_if_not(columns, holds_number), '.');
+    refuse_cell(row, *std::ranges::find_if_not(columns, holds_number), '.');
   };
-  refuse_fragment(header);
+  refuse_fragment(above);
   rows.erase(rows.begin(), first);
   for (; !is_data(rows.back()); rows.pop_back()) refuse_fragment(rows.back());
-  std::erase_if(rows, [&](const Row& row) { return row.cells == header.cells; });
+  std::erase_if(
+      rows, [&](const Row& row) { return row.cells == header.cells || row.cells == above.cells; });
 
   // Data frames are saved with their row numbers in a first column that has no name.
   const bool numbered = header.cells.size() > 1 && header[0].empty() && columns.size() > 1;
@@ -243,15 +172,17 @@ Points parse_points(const std::string& bytes, const CsvFormat& given) {
     points.names.push_back(named ? header.cells[column] : "column " + std::to_string(column + 1));
   }
   for (const Row& row : rows) {
-    if (std::ranges::any_of(row.cells, is_total)) row.refuse("a total is no point; remove the row");
+    if (std::ranges::any_of(row.cells, is_total))
+      refuse(row.line, "a total is no point; remove the row");
     for (std::size_t c = std::max(columns.back() + 1, header.cells.size()); c < row.cells.size();) {
       if (is_number(row[c++]) && format.columns.empty()) {
-        row.refuse("there are more numbers than in other rows; mend it, or choose with --columns");
+        refuse(row.line,
+               "there are more numbers than in other rows; mend it, or choose with --columns");
       }
     }
     for (const std::size_t column : columns) {
       const std::optional<double> value = number(row[column], format.decimal);
-      if (!value) row.refuse_cell(column, format.decimal);
+      if (!value) refuse_cell(row, column, format.decimal);
       points.values.push_back(*value);
     }
   }
