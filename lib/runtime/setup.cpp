@@ -5,6 +5,7 @@
 #include "runtime/growth.hpp"
 #include "runtime/lifecycle.hpp"
 #include "topology/spawn_plan.hpp"
+#include "transport/process_manager.hpp"
 #include "transport/spawn/spawn.hpp"
 #include "transport/survival/launcher.hpp"
 
@@ -52,12 +53,7 @@ void check_membership(const Options& options, int processes) {
                                             ", which leaves none of " + std::to_string(processes) +
                                             " ranks as a member: start more ranks");
   }
-  if (options.survive_failures && !transport::launched_to_survive()) {
-    throw Error(
-        Errc::unsupported,
-        "with Options::survive_failures, start the job with `skipring-launch -n N program`: "
-        "under plain mpiexec, one rank's death ends them all");
-  }
+  if (options.survive_failures) transport::require_survival();
   check_may_manage_processes(nullptr);
 }
 
@@ -172,6 +168,7 @@ Setup set_up(MPI_Comm comm, const Options& options) {
   check_agreement(cards, terms);
   if (refusal) std::rethrow_exception(refusal);
   check_none_refuses(cards);
+  if (auto warning = transport::take_launch_warning()) setup.settings.warnings.push_back(*warning);
   setup.identity = {cards[0].service_id, transport::world_rank()};
 
   const int node = own.find_node(comm);

@@ -1,6 +1,8 @@
-service_sources += files(
+logic_sources += files('mpi_library.cpp', 'survival/support.cpp')
+
+descriptor_source = files('descriptor.cpp')
+service_sources += descriptor_source + files(
   'cores.cpp',
-  'descriptor.cpp',
   'doorbell.cpp',
   'mesh.cpp',
   'mpi.cpp',

@@ -49,6 +49,35 @@ bool mpi_is_finalized() {
   return finalized != 0;
 }
 
+// What lets an MPI give the level that it was asked for, where a setting can hold it back.
+std::optional<std::string> setting_for_threads(const MpiLibrary& mpi) {
+  if (mpi.vendor == MpiLibrary::Vendor::cray) return "MPICH_MAX_THREAD_SAFETY=multiple";
+  if (mpi.vendor != MpiLibrary::Vendor::mvapich || mpi.version.first > 3) return std::nullopt;
+  return mpi.version.first < 3 ? "MV2_ENABLE_AFFINITY=0" : "MVP_ENABLE_AFFINITY=0";
+}
+
+constexpr const char* ask_for_threads =
+    "construct a skipring::Environment first, or call MPI_Init_thread with MPI_THREAD_MULTIPLE";
+
+// `asked`: it is known that MPI was asked for the highest level.
+void require_thread_level(bool asked) {
+  int level = 0;
+  check(MPI_Query_thread(&level), "MPI_Query_thread");
+  if (level >= MPI_THREAD_MULTIPLE) return;
+  const char* name = level == MPI_THREAD_SERIALIZED ? "MPI_THREAD_SERIALIZED"
+                     : level == MPI_THREAD_FUNNELED ? "MPI_THREAD_FUNNELED"
+                                                    : "MPI_THREAD_SINGLE";
+  const MpiLibrary mpi = mpi_library();
+  const auto setting = setting_for_threads(mpi);
+  const std::string remedy = setting ? "export " + *setting + " before starting the job"
+                                     : "use a build of MPI that supports threads";
+  throw Error(
+      Errc::thread_level,
+      asked ? mpi.name + " was asked for MPI_THREAD_MULTIPLE, but gave " + name + ": " + remedy
+            : mpi.name + " runs at " + name + ", below MPI_THREAD_MULTIPLE: " + ask_for_threads +
+                  "; if the program does, " + remedy);
+}
+
 }  // namespace
 
 std::string error_text(int code) {
@@ -96,6 +125,13 @@ std::optional<int> await_message(MPI_Comm comm, int source, int tag,
   }
 }
 
+MpiLibrary mpi_library() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return MpiLibrary::parse(text.c_str());
+}
+
 bool mpi_is_running() {
   int initialized = 0;
   MPI_Initialized(&initialized);
@@ -104,23 +140,21 @@ bool mpi_is_running() {
 
 void require_threaded_mpi() {
   if (mpi_is_finalized()) throw Error(Errc::closed, "MPI is finalized, and cannot start again");
-  const std::string advice =
-      ": construct a skipring::Environment first, or call MPI_Init_thread with MPI_THREAD_MULTIPLE";
-  if (!mpi_is_running()) throw Error(Errc::thread_level, "MPI is not initialised" + advice);
-  int level = 0;
-  check(MPI_Query_thread(&level), "MPI_Query_thread");
-  if (level < MPI_THREAD_MULTIPLE) {
-    throw Error(Errc::thread_level, "MPI runs at thread level " + std::to_string(level) +
-                                        ", below MPI_THREAD_MULTIPLE" + advice);
+  if (!mpi_is_running()) {
+    throw Error(Errc::thread_level, std::string("MPI is not initialised: ") + ask_for_threads);
   }
+  require_thread_level(false);
 }
 
 bool start_mpi(int* argc, char*** argv) {
-  const bool starts = !mpi_is_running() && !mpi_is_finalized();
+  if (mpi_is_running() || mpi_is_finalized()) {
+    require_threaded_mpi();
+    return false;
+  }
   int level = 0;
-  if (starts) check(MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
-  require_threaded_mpi();
-  return starts;
+  check(MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
+  require_thread_level(true);
+  return true;
 }
 
 // MPI_Finalize deletes the attributes of MPI_COMM_SELF before it does anything else.

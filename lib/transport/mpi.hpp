@@ -1,6 +1,8 @@
 // MPI's handles and calls, in the form that the library needs them.
 #pragma once
 
+#include "transport/mpi_library.hpp"
+
 #include <mpi.h>
 
 #include <functional>
@@ -22,6 +24,8 @@ void wait_asleep(MPI_Request& request, const char* what,
 std::optional<int> await_message(MPI_Comm comm, int source, int tag,
                                  const std::function<bool()>& gives_up);
 
+/// The MPI that is loaded, which need not be the one compiled against. It need not be running.
+MpiLibrary mpi_library();
 /// Whether MPI is initialised and not yet finalized.
 bool mpi_is_running();
 /// Throws unless MPI is running with MPI_THREAD_MULTIPLE.

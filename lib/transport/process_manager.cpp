@@ -1,12 +1,13 @@
 #include "transport/process_manager.hpp"
 
 #include "transport/descriptor.hpp"
+#include "transport/mpi.hpp"
 
-#include <mpi.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
@@ -17,20 +18,44 @@
 namespace skipring::transport {
 namespace {
 
-bool finalize_would_hang() {
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
+// 0 if the variable is not set.
+int number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? 0 : std::atoi(text);
+}
+
+int world_size() {
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  return ranks;
+}
+
+// Only MPICH's own process manager, Hydra, says this.
+int ranks_on_host() { return number_in("MPI_LOCALNRANKS"); }
+
+bool spans_hosts() {
+  return ranks_on_host() > 0 ? ranks_on_host() < world_size()
+                             : number_in("SLURM_STEP_NUM_NODES") > 1;
+}
+
+// MVAPICH 3 stands on MPICH 3.4, and MVAPICH 4 on MPICH 4.3.
+bool finalize_would_hang(const MpiLibrary& mpi) {
+  const MpiLibrary::Version mended{4, mpi.vendor == MpiLibrary::Vendor::mpich ? 1 : 0};
+  if (!mpi.has_ucx() || mpi.version >= mended || world_size() == 1) return false;
   const char* transports = std::getenv("UCX_TLS");
   if (transports != nullptr && std::string_view(transports).find("tcp") != std::string::npos) {
     return true;
   }
-  // Between hosts, UCX may choose TCP by itself.
-  const char* ranks_on_host = std::getenv("MPI_LOCALNRANKS");
-  int ranks = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  return ranks_on_host != nullptr && std::atoi(ranks_on_host) < ranks;
-#else
-  return false;
-#endif
+  return spans_hosts();  // between hosts, UCX may choose TCP by itself
+}
+
+// Hydra tells PMI-1 from PMI-2 anew at each command. Slurm keeps to the one that MPI began with,
+// which in the versions that hang was chosen when MPI was built.
+bool speaks_pmi1(const MpiLibrary& mpi) { return ranks_on_host() > 0 || mpi.pmi_library.empty(); }
+
+std::string srun_plugin_for(const MpiLibrary& mpi) {
+  if (mpi.vendor == MpiLibrary::Vendor::cray) return "cray_shasta";
+  return mpi.vendor == MpiLibrary::Vendor::open_mpi || mpi.pmi_library == "pmix" ? "pmix" : "pmi2";
 }
 
 // In MPI_Finalize each rank asks its peers to confirm what it sent, and goes deaf once they have.
@@ -58,6 +83,24 @@ bool has_unread_output(int descriptor) {
 
 }  // namespace
 
+std::optional<std::string> take_launch_warning() {
+  static std::atomic<bool> taken = false;
+  if (taken.exchange(true) || world_size() > 1) return std::nullopt;
+  // srun comes last: an mpiexec may run inside one of its steps, or start its helpers with one.
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const int started = number_in(variable);
+    if (started == 0) continue;
+    if (started == 1) break;
+    const MpiLibrary mpi = mpi_library();
+    return "the launcher started " + std::to_string(started) + " processes (" + variable +
+           "), but MPI_COMM_WORLD has only this one, so each works alone. Start the job with the "
+           "mpiexec of " +
+           mpi.name + ", or with srun --mpi=" + srun_plugin_for(mpi) +
+           ". If they are meant to be separate, SKIPRING_LOG=error hides this";
+  }
+  return std::nullopt;
+}
+
 void await_output_read() {
   // The reader may be stuck itself, and the job must end all the same.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
@@ -68,8 +111,9 @@ void await_output_read() {
 }
 
 void finalize_mpi() {
+  const MpiLibrary mpi = mpi_library();
   const int pmi = inherited_descriptor("PMI_FD", S_IFSOCK);
-  if (pmi >= 0 && finalize_would_hang()) meet_outside_mpi(pmi);
+  if (pmi >= 0 && finalize_would_hang(mpi) && speaks_pmi1(mpi)) meet_outside_mpi(pmi);
   MPI_Finalize();
 }
 

@@ -38,7 +38,7 @@ job_tests += [
   },
 ]
 
-if not (mpiexec_is_hydra and is_variable('skipring_launch'))
+if not mpi_survives
   subdir_done()
 endif
 

@@ -46,6 +46,8 @@ TEST_CASE("the parent goes between mpiexec's flags and the program") {
   CHECK(passes_on("-n 4 app -n 5 --help", "-n 4 PARENT app -n 5 --help"));
   CHECK(passes_on("-l -genv A 1 -genv B=2 -np 2 app", "-l -genv A 1 -genv B=2 -np 2 PARENT app"));
   CHECK(passes_on("--mpiexec other -hosts a:2 app", "-hosts a:2 PARENT app"));
+  CHECK(
+      passes_on("-n 2 --survive-anyway app --survive-anyway", "-n 2 PARENT app --survive-anyway"));
   CHECK(passes_on("-novel x y -n 2 -- app -- z", "-novel x y -n 2 PARENT app -- z"));
   CHECK(passes_on("-n 1 a x : -n 2 b", "-n 1 PARENT a x : -n 2 PARENT b"));
 }

@@ -3,6 +3,7 @@ unit_tests += {
   'exe': executable(
     'launch-logic-test',
     'logic_test.cpp',
+    'mpi_library_test.cpp',
     dependencies: [unit_test_dep, launch_logic_dep],
   ),
 }
@@ -15,9 +16,79 @@ job_tests += {
   'output': ['-n is \'many\''],
 }
 
+started = {
+  'exe': executable('start-jobs', 'start_jobs.cpp', dependencies: [scenario_dep, internals_dep]),
+  'timeout': 60,
+}
+alone = started + {
+  'args': ['two_services_of_one'],
+  'output': ['^world of 1$'],
+  'no_output': ['works alone'],
+}
+job_tests += [
+  started + {
+    'name': 'advice on the thread level fits the MPI',
+    'args': ['thread_level'],
+    'ranks': [1],
+  },
+  started + {
+    'name': 'PMI-1 is spoken to Slurm by an MPI that began so',
+    'args': ['pmi', 'simple', 'yes'],
+    'ranks': [2],
+  },
+  started + {
+    'name': 'PMI-1 is not spoken after PMI-2',
+    'args': ['pmi', 'pmi2/simple', 'no'],
+    'ranks': [2],
+  },
+  alone + {
+    'name': 'a lone process of a batch script is not warned',
+    'env': {'SLURM_NTASKS': '4', 'TEST_WORLD_SIZE': '1'},
+  },
+  alone + {
+    'name': 'a job of one inside a step of srun is not warned',
+    'env': {'SLURM_STEP_NUM_TASKS': '4'},
+    'ranks': [1],
+  },
+  alone + {
+    'name': 'services of one rank in a larger world are not warned',
+    'ranks': [2],
+    'output': ['^world of 2$'],
+  },
+  alone + {
+    'name': 'worlds of one under the mpiexec of another MPI are warned',
+    'exe': files('with-foreign-mpiexec'),
+    'args': [mpi_flavour, '-n', '2', started['exe'], 'two_services_of_one'],
+    'env': {'TEST_WORLD_SIZE': '1'},
+    # MPICH 5 finds this out for itself.
+    'status': mpi_flavour == 'mpich' and mpi_version.version_compare('>=5') ? 'nonzero' : 0,
+    'output': ['warning.*the launcher started 2 processes|unsupported PMI version'],
+    'no_output': [],
+  },
+  started + {
+    'name': 'survival is granted where it is tested, and refused elsewhere',
+    'args': ['ask_to_survive'],
+    'launcher': skipring_launch,
+    'depends': [skipring_launch],
+    'ranks': [2],
+    'output': [mpi_survives ? '^granted$' : '^unsupported: .*use MPICH 4.0 to 4.2'],
+  },
+]
+
 if not mpiexec_is_hydra
   subdir_done()
 endif
+
+job_tests += started + {
+  'name': 'an MPICH without UCX runs the job, and does not promise survival',
+  'args': ['ask_to_survive', files('ofi-only/mpichversion')],
+  'launcher': skipring_launch,
+  'depends': [skipring_launch],
+  'flags': ['--mpiexec', files('ofi-only/mpiexec')],
+  'env': {'TEST_MPIEXEC': mpiexec.full_path()},
+  'ranks': [2],
+  'output': ['^unsupported: .*MPICH 4.2.2 was built without UCX'],
+}
 
 launched = {
   'exe': executable('launch-jobs', 'jobs.cpp', dependencies: [scenario_dep, internals_dep]),
@@ -34,11 +105,32 @@ job_tests += [
     'status': 'nonzero',
     'output': ['rank 1 .* killed by signal 9'],
   },
+  launched + {'name': 'MPI_Abort ends a surviving job', 'args': ['abort'], 'status': 'nonzero'},
+  {
+    'name': 'a missing program is named',
+    'exe': skipring_launch,
+    'args': ['-n', '1', './no-such-program'],
+    'status': 'nonzero',
+    'output': ['cannot start \'./no-such-program\''],
+  },
+  {
+    'name': 'signals end the job and leave no process',
+    'exe': files('signals-test'),
+    'args': [skipring_launch],
+    'timeout': 60,
+  },
+]
+
+if not mpi_survives
+  subdir_done()
+endif
+
+job_tests += [
   launched + {
     'name': 'survivors on two nodes finish without rank 0',
     'args': ['death'],
     'nodes': 'a:1,b:2',
-    'env': {'UCX_NET_DEVICES': 'lo'},
+    'env': mpi_version.version_compare('<4.1') ? {'UCX_NET_DEVICES': 'lo'} : {},
     'output': ['rank 0 .* killed by signal 9 \(SIGKILL\)', 'survivor 1', 'survivor 2'],
   },
   launched + {
@@ -68,19 +160,5 @@ job_tests += [
     'name': 'an excluded rank may die although it was spawning',
     'args': ['exclusion_while_fragile'],
     'output': ['lost 1 of 3'],
-  },
-  launched + {'name': 'MPI_Abort ends a surviving job', 'args': ['abort'], 'status': 'nonzero'},
-  {
-    'name': 'a missing program is named',
-    'exe': skipring_launch,
-    'args': ['-n', '1', './no-such-program'],
-    'status': 'nonzero',
-    'output': ['cannot start \'./no-such-program\''],
-  },
-  {
-    'name': 'signals end the job and leave no process',
-    'exe': files('signals-test'),
-    'args': [skipring_launch],
-    'timeout': 60,
   },
 ]

@@ -57,7 +57,7 @@ job_tests += step_views + {
   'name': 'waiting for a step runs the callbacks that a resize needs',
   'args': ['growth_without_callback_threads'],
 }
-if mpiexec_is_hydra and mpi_version.version_compare('<5')
+if mpi_survives
   job_tests += step_views + {
     'name': 'a step is agreed on across a death',
     'args': ['death'],
@@ -293,8 +293,7 @@ foreach name, death : deaths
     },
   }
 endforeach
-# Survival works on MPICH 4 only.
-if is_variable('skipring_launch') and mpi_flavour == 'mpich' and mpi_version.version_compare('<5')
+if mpi_survives
   foreach name, job : survival_jobs
     job_tests += {
       'name': name,

@@ -3,6 +3,14 @@ if not is_variable('doctest_dep')
 endif
 
 mpiexec_is_hydra = run_command(mpiexec, '--version', check: false).stdout().contains('HYDRA')
+# Whether ranks outlive a death under skipring-launch. tests/launch checks that the library agrees.
+mpi_survives = false
+if mpiexec_is_hydra and mpi_version.version_compare('>=4') and mpi_version.version_compare('<4.3')
+  mpich_says = run_command(fs.parent(mpiexec.full_path()) / 'mpichversion', check: true).stdout()
+  if mpich_says.startswith('MPICH Version')
+    mpi_survives = mpich_says.split('Device:')[1].split('\n')[0].contains('ucx')
+  endif
+endif
 expect_job = find_program('expect-job')
 skip_test = find_program('skip-test')
 

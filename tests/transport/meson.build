@@ -79,7 +79,9 @@ job_tests += [
 ]
 
 if mpiexec_is_hydra
+  # No rank here sends to one that has died, which is what the newer MPICHs cannot bear.
   resizing += {'launcher': skipring_launch, 'depends': [skipring_launch]}
+  resizing += {'flags': ['--survive-anyway']}
   job_tests += [
     resizing + {
       'name': 'a slow spawn is no death, and a later one fills a gap',

@@ -60,6 +60,12 @@ Part parse_part(const Words& words, CommandLine& line) {
     if (word == "-version" || word == "--version") line.version = true;
     if (line.help || line.version) return part;
 
+    if (word == "--survive-anyway") {
+      line.survive_anyway = true;
+      ++at;
+      continue;
+    }
+
     std::string name;
     if (word.starts_with('-')) {
       name = word.substr(0, word.find('='));

@@ -21,6 +21,7 @@ struct CommandLine {
   std::string mpiexec;       ///< empty: the one that the launcher was built with
   bool names_hosts = false;  ///< the job may span hosts
   bool labelled = false;     ///< mpiexec puts "[rank] " before each line
+  bool survive_anyway = false;
   std::vector<Part> parts;
 };
 

@@ -2,6 +2,7 @@
 
 #include "posix.hpp"
 #include "report.hpp"
+#include "transport/descriptor.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -24,6 +25,14 @@ std::optional<int> number_in(const char* variable) {
   const char* text = std::getenv(variable);
   if (text == nullptr) return std::nullopt;
   return std::atoi(text);
+}
+
+// Of the process managers that leave a PMI_FD, only Hydra is known to be fooled by a parent. It
+// also takes a PMI-1 command from a rank whose MPI has spoken PMI-2, which Slurm does not.
+std::optional<int> descriptor_of_hydra() {
+  const int descriptor = transport::inherited_descriptor("PMI_FD", S_IFSOCK);
+  if (descriptor < 0 || !number_in("MPI_LOCALNRANKS")) return std::nullopt;
+  return descriptor;
 }
 
 std::string process_name() {
@@ -87,7 +96,7 @@ class Parent {
   }
 
  private:
-  // In the child. Without a PMI descriptor its death could not be hidden, so nothing is promised.
+  // In the child. Without Hydra's descriptor its death could not be hidden, so nothing is promised.
   void offer_survival() {
     unsetenv("SKIPRING_LAUNCH_FD");
     if (!pmi_) return;
@@ -149,7 +158,7 @@ class Parent {
 
   const std::string token_;
   const std::string name_ = process_name();
-  const std::optional<int> pmi_ = number_in("PMI_FD");
+  const std::optional<int> pmi_ = descriptor_of_hydra();
   Signals signals_{SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
   Pipe words_ = make_pipe();
   std::string unfinished_line_;

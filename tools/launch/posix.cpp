@@ -98,6 +98,23 @@ pid_t start_child(const Words& command, const std::function<void()>& prepare) {
   _exit(127);
 }
 
+std::string output_of(const std::string& program) {
+  Pipe output = make_pipe();
+  const pid_t child = start_child({program}, [&] {
+    dup2(output.write.get(), STDOUT_FILENO);
+    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+  });
+  output.write.close();
+  std::string text;
+  while (output.read.get() >= 0) {
+    pollfd readable{output.read.get(), POLLIN, 0};
+    poll(&readable, 1, -1);
+    text += output.read.read_available();
+  }
+  waitpid(child, nullptr, 0);
+  return text;
+}
+
 void end_descendants() {
   // The children of each one that is killed become ours, for the next round.
   while (waitpid(-1, nullptr, WNOHANG) >= 0) {

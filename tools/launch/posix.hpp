@@ -52,6 +52,9 @@ class Signals {
 /// `prepare` runs in the child. If the command cannot start, the child says why and exits with 127.
 pid_t start_child(const Words& command, const std::function<void()>& prepare);
 
+/// What a program prints on standard output; nothing if it cannot be started.
+std::string output_of(const std::string& program);
+
 /// Kills and reaps every descendant of this process.
 void end_descendants();
 

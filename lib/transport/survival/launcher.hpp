@@ -5,6 +5,8 @@ namespace skipring::transport {
 
 /// Whether this process has a parent from skipring-launch that can hide its death from mpiexec.
 bool launched_to_survive();
+/// Throws `unsupported`, naming the cause, unless this job can outlive the death of a rank.
+void require_survival();
 
 enum class Standing {
   survive,   ///< from now on the job outlives this process, which must not call MPI_Finalize
