@@ -24,7 +24,7 @@ rlo_dep = declare_dependency(
 meson.override_dependency('skipring-rlo', rlo_dep)
 
 # In a folder of its own, so that it hides no other rootless_ops.h from builds that do not ask.
-install_headers('include/rootless_ops.h', subdir: 'skipring-rlo')
+install_headers('include/rootless_ops.h', 'include/rootless_pbuf.h', subdir: 'skipring-rlo')
 pkg.generate(
   name: 'skipring-rlo',
   description: 'The interface of Rootless Operations (RLO), served by Skipring',

@@ -1,8 +1,8 @@
-// The pbuf_ functions. The library calls none of them, so a program may have its own of these
-// names.
-#define SKIPRING_RLO_FRAMED
+// The pbuf_ functions. They are weak, and the library calls none: a program may have its own.
 #include "framing.hpp"
 #include "guard.hpp"
+
+#include <rootless_pbuf.h>
 
 #include <algorithm>
 #include <climits>
@@ -42,8 +42,8 @@ PBufHead checked_head(const void* buffer) {
 
 }  // namespace
 
-PBuf* pbuf_new_local(RLO_ID pid, RLO_Vote vote, RLO_time_stamp time_stamp, size_t size,
-                     void* data) {
+[[gnu::weak]] PBuf* pbuf_new_local(RLO_ID pid, RLO_Vote vote, RLO_time_stamp time_stamp,
+                                   size_t size, void* data) {
   return guarded<PBuf*>(__func__, nullptr, [&] {
     auto* const pbuf = static_cast<PBuf*>(allocate(sizeof(PBuf)));
     *pbuf = {pid, vote, time_stamp, size, static_cast<char*>(data)};
@@ -51,14 +51,15 @@ PBuf* pbuf_new_local(RLO_ID pid, RLO_Vote vote, RLO_time_stamp time_stamp, size_
   });
 }
 
-int pbuf_serialize(RLO_ID pid, RLO_Vote vote, RLO_time_stamp time_stamp, size_t size,
-                   const void* data, void** buffer, size_t* length) {
+[[gnu::weak]] int pbuf_serialize(RLO_ID pid, RLO_Vote vote, RLO_time_stamp time_stamp, size_t size,
+                                 const void* data, void** buffer, size_t* length) {
   return guarded(__func__, -1, [&] {
     return hand_over(serialize(pid, vote, time_stamp, bytes_at(data, size)), buffer, length);
   });
 }
 
-int pbuf_vote_serialize(int rank, RLO_ID pid, RLO_Vote vote, void** buffer, size_t* length) {
+[[gnu::weak]] int pbuf_vote_serialize(int rank, RLO_ID pid, RLO_Vote vote, void** buffer,
+                                      size_t* length) {
   return guarded(__func__, -1, [&] {
     const std::size_t total = sizeof(PBufHead) + sizeof rank;
     return hand_over(prefixed({}, total, rank, pid, vote, RLO_time_stamp{0}, std::size_t{0}, '\0'),
@@ -66,7 +67,7 @@ int pbuf_vote_serialize(int rank, RLO_ID pid, RLO_Vote vote, void** buffer, size
   });
 }
 
-int pbuf_deserialize(const void* buffer, PBuf** pbuf) {
+[[gnu::weak]] int pbuf_deserialize(const void* buffer, PBuf** pbuf) {
   return guarded(__func__, -1, [&] {
     const PBufHead head = checked_head(buffer);
     const std::size_t size = head.data_bytes;
@@ -84,9 +85,9 @@ int pbuf_deserialize(const void* buffer, PBuf** pbuf) {
   });
 }
 
-void pbuf_free(PBuf* pbuf) { std::free(pbuf); }
+[[gnu::weak]] void pbuf_free(PBuf* pbuf) { std::free(pbuf); }
 
-void pbuf_debug(PBuf* pbuf, const void* buffer) {
+[[gnu::weak]] void pbuf_debug(PBuf* pbuf, const void* buffer) {
   const bool same = guarded(__func__, false, [&] {
     const PBuf& fields = required(pbuf, "the PBuf");
     if (!std::ranges::equal(bytes_at(buffer, checked_head(buffer).total_bytes),
