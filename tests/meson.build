@@ -42,6 +42,7 @@ areas = [
   'demo',
   'bench',
   'launch',
+  'slurm',
   'examples',
   'packaging',
 ]
