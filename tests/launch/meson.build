@@ -60,9 +60,9 @@ job_tests += [
     'exe': files('with-foreign-mpiexec'),
     'args': [mpi_flavour, '-n', '2', started['exe'], 'two_services_of_one'],
     'env': {'TEST_WORLD_SIZE': '1'},
-    # MPICH 5 finds this out for itself.
-    'status': mpi_flavour == 'mpich' and mpi_version.version_compare('>=5') ? 'nonzero' : 0,
-    'output': ['warning.*the launcher started 2 processes|unsupported PMI version'],
+    # From 4.3 on, MPICH finds this out for itself.
+    'status': mpi_flavour == 'mpich' and mpi_version.version_compare('>=4.3') ? 'nonzero' : 0,
+    'output': ['warning.*the launcher started 2 processes|(unsupported|not compatible with) PMI'],
     'no_output': [],
   },
   started + {
