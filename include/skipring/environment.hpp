@@ -2,6 +2,8 @@
 
 #include <skipring/detail/export.h>
 
+#include <string_view>
+
 namespace skipring {
 
 /// Starts MPI with MPI_THREAD_MULTIPLE, and finalizes it. A program may do both itself instead;
@@ -23,5 +25,9 @@ class SKIPRING_API Environment {
   int exceptions_at_start_;
   bool started_mpi_ = false;
 };
+
+/// Prints `reason` and ends every process of the job, whatever they are doing. Any thread may call
+/// it, in a callback too. A status outside 1 to 255 becomes 1.
+[[noreturn]] SKIPRING_API void abort_job(std::string_view reason, int status = 1) noexcept;
 
 }  // namespace skipring

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <skipring/detail/duration.hpp>
 #include <skipring/detail/shared_bytes.hpp>
 
 #include <chrono>
@@ -23,6 +24,10 @@ class SKIPRING_API FutureBase {
   void wait() const;
   /// Waits for at most `timeout`. A timeout of zero is allowed inside a callback.
   std::future_status wait_for(std::chrono::nanoseconds timeout) const;
+  template <class Rep, class Period>
+  std::future_status wait_for(std::chrono::duration<Rep, Period> timeout) const {
+    return wait_for(saturate(timeout));
+  }
 
  protected:
   const void* value() const;

@@ -24,6 +24,10 @@ class SKIPRING_API Inbox {
   std::optional<T> pop();
   /// Like pop(), and also empty after `timeout`.
   std::optional<T> pop_for(std::chrono::nanoseconds timeout);
+  template <class Rep, class Period>
+  std::optional<T> pop_for(std::chrono::duration<Rep, Period> timeout) {
+    return pop_for(detail::saturate(timeout));
+  }
   /// Waits for an item. Returns empty, on all ranks, when they all wait here and nothing is in
   /// flight; the next call starts a new round. Collective: one thread per rank, the same inbox.
   std::optional<T> pop_until_quiet();

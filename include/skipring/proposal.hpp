@@ -1,5 +1,6 @@
 #pragma once
 
+#include <skipring/detail/duration.hpp>
 #include <skipring/message.hpp>
 
 #include <chrono>
@@ -21,7 +22,7 @@ struct ProposalOptions {
   /// Proposals with the same non-empty key are judged one after the other, in the agreed order.
   std::string key{};
   /// Ends the proposal as `timed_out` if it is still undecided this long after submission.
-  std::optional<std::chrono::nanoseconds> timeout{};
+  detail::OptionalDuration timeout{};
 };
 
 /// What a judge is shown.

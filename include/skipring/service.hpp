@@ -35,12 +35,12 @@ class SKIPRING_API Hold {
 class SKIPRING_API Service {
  public:
   /// Collective, waits. The service works on its own duplicate of `comm`. All ranks construct and
-  /// shut down their services in one order.
+  /// shut down their services in one order. If it fails on one rank, it throws on all.
   explicit Service(MPI_Comm comm, Options options = {});
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   /// Calls shutdown(), but logs instead of throwing. If an exception is unwinding, the service
-  /// fails on every rank instead.
+  /// fails on every rank instead. In one of its own callbacks, it aborts the job.
   ~Service();
 
   /// Inside a callback, the service that runs it. Elsewhere, `invalid_argument`.

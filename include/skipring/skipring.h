@@ -258,6 +258,9 @@ SKIPRING_API skipring_status skipring_shutdown(skipring_service* service);
 SKIPRING_API skipring_status skipring_service_destroy(skipring_service* service);
 /* Fails the service on every rank, and frees it here: for a rank that cannot go on. */
 SKIPRING_API skipring_status skipring_service_abort(skipring_service* service);
+/* Prints `reason`, which may be null, and ends every process of the job. Any thread may call it, in
+ * a callback too. A status outside 1 to 255 becomes 1. */
+SKIPRING_API __attribute__((noreturn)) void skipring_abort_job(const char* reason, int status);
 
 SKIPRING_API skipring_status skipring_rank(const skipring_service* service, int* rank);
 SKIPRING_API skipring_status skipring_size(const skipring_service* service, int* size);

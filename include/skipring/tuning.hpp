@@ -1,5 +1,7 @@
 #pragma once
 
+#include <skipring/detail/duration.hpp>
+
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -37,11 +39,11 @@ struct Tuning {
   /// Pins the progress thread to this core. A failure is a warning.
   std::optional<int> progress_core{};
   /// The longest sleep between two looks for traffic from other nodes.
-  std::optional<std::chrono::nanoseconds> poll_interval{};
+  detail::OptionalDuration poll_interval{};
   /// A wait that makes no progress for this long is reported in the log.
-  std::optional<std::chrono::nanoseconds> stall_timeout{};
+  detail::OptionalDuration stall_timeout{};
   /// With Options::survive_failures, a rank that is silent for this long is excluded.
-  std::optional<std::chrono::nanoseconds> failure_timeout{};
+  detail::OptionalDuration failure_timeout{};
 };
 
 }  // namespace skipring

@@ -1,6 +1,9 @@
 // The C functions of Environment, Service, its inboxes and its futures.
 #include "c/boundary.hpp"
 #include "c/items.hpp"
+#include "runtime/access.hpp"
+#include "runtime/inside.hpp"
+#include "runtime/setup.hpp"
 
 #include <skipring/environment.hpp>
 
@@ -67,13 +70,11 @@ void pop_bulk(Inbox<T>& inbox, const Item** items, std::size_t capacity, std::si
 
 /// A callback that freed its own service would wait for itself to end.
 std::unique_ptr<Service> reclaim_service(skipring_service* handle) {
-  Service* service = &service_of(handle);
-  try {
-    if (&Service::current() != service) return std::unique_ptr<Service>(service);
-  } catch (const Error&) {  // not in a callback
-    return std::unique_ptr<Service>(service);
+  Service& service = service_of(handle);
+  if (runtime::Inside::service(*detail::Access::core(service))) {
+    throw Error(Errc::would_deadlock, "a callback cannot end the service that runs it");
   }
-  throw Error(Errc::would_deadlock, "a callback cannot end the service that runs it");
+  return std::unique_ptr<Service>(&service);
 }
 
 }  // namespace
@@ -99,8 +100,14 @@ skipring_status skipring_environment_destroy(skipring_environment* environment) 
 skipring_status skipring_service_create(MPI_Comm comm, const skipring_options* options,
                                         skipring_service** service) {
   return guarded(__func__, [&] {
-    auto& result = output(service, "service");
-    result = handle_of(*std::make_unique<Service>(comm, to_options(options)).release());
+    Options converted;
+    try {
+      output(service, "service");
+      converted = to_options(options);
+    } catch (...) {
+      runtime::refuse_set_up(comm, std::current_exception());
+    }
+    *service = handle_of(*std::make_unique<Service>(comm, std::move(converted)).release());
   });
 }
 
@@ -126,6 +133,10 @@ skipring_status skipring_service_abort(skipring_service* service) {
       return;  // The service has seen the exception pass, which is what fails it.
     }
   });
+}
+
+void skipring_abort_job(const char* reason, int status) {
+  abort_job(reason == nullptr ? "skipring_abort_job() was called" : reason, status);
 }
 
 skipring_status skipring_service_current(skipring_service** service) {

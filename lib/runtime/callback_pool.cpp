@@ -1,7 +1,7 @@
 #include "runtime/callback_pool.hpp"
 
 #include "runtime/exceptions.hpp"
-#include "runtime/thread.hpp"
+#include "runtime/inside.hpp"
 
 namespace skipring::runtime {
 
@@ -41,15 +41,17 @@ class CallbackPool::HandOff {
   State state_ = State::queued;
 };
 
-CallbackPool::CallbackPool(int threads, std::function<void(Task)> executor, Signal& signal,
+CallbackPool::CallbackPool(const detail::Core& core, int threads,
+                           std::function<void(Task)> executor, Signal& signal,
                            std::function<void(const std::string&)> on_fault)
-    : thread_count_(threads),
+    : core_(core),
+      thread_count_(threads),
       executor_(std::move(executor)),
       signal_(signal),
       on_fault_(std::move(on_fault)) {
   try {
     for (int i = 0; i < threads; ++i) {
-      threads_.push_back(start_thread("skipring-call", [this] { work(); }));
+      threads_.emplace_back("skipring-call", [this] { work(); });
     }
   } catch (...) {
     stop();
@@ -105,6 +107,7 @@ void CallbackPool::run(Job& job) {
 }
 
 void CallbackPool::execute(Task task) {
+  if (halted_) return;
   if (!executor_) {
     task();
     return;
@@ -120,6 +123,7 @@ void CallbackPool::execute(Task task) {
     // When the executor lets go of its last copy, the task has run or never will.
     const std::shared_ptr<HandOff> copy(hand_off.get(),
                                         [hand_off](HandOff*) { hand_off->withdraw(); });
+    const Inside inside(core_);
     if (!too_late) executor_([copy] { copy->run(); });
   } catch (...) {
     fault = "the executor threw: " + current_exception_text();
@@ -156,7 +160,7 @@ void CallbackPool::stop() {
     for (const auto& hand_off : hand_offs_) hand_off->withdraw();
   }
   signal_.notify(topic::callbacks);
-  for (std::thread& thread : std::exchange(threads_, {})) thread.join();
+  threads_.clear();
   while (!has_threads() && (running_ || tasks_.size() > 0)) {
     signal_.wait(topic::callbacks, Clock::time_point::max(), [this] { return !running_; });
     run_pending();

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <skipring/options.hpp>
+#include <skipring/service.hpp>
 
 #include "runtime/queue.hpp"
 #include "runtime/signal.hpp"
+#include "runtime/thread.hpp"
 
 #include <condition_variable>
+#include <list>
 #include <mutex>
-#include <thread>
 
 namespace skipring::runtime {
 
@@ -16,8 +17,8 @@ namespace skipring::runtime {
 class CallbackPool {
  public:
   /// `signal` announces new tasks on topic::callbacks. `on_fault` hears of a broken executor.
-  CallbackPool(int threads, std::function<void(Task)> executor, Signal& signal,
-               std::function<void(const std::string&)> on_fault);
+  CallbackPool(const detail::Core& core, int threads, std::function<void(Task)> executor,
+               Signal& signal, std::function<void(const std::string&)> on_fault);
   CallbackPool(const CallbackPool&) = delete;
   CallbackPool& operator=(const CallbackPool&) = delete;
   ~CallbackPool();
@@ -36,6 +37,8 @@ class CallbackPool {
   std::size_t run_pending();
   /// Runs what is left, except what the executor has not begun, and joins the threads.
   void stop();
+  /// Begins no more tasks, and waits for none: for a process that is about to end.
+  void halt() { halted_ = true; }
 
  private:
   struct Job {
@@ -47,6 +50,7 @@ class CallbackPool {
   void run(Job& job);
   void execute(Task task);
 
+  const detail::Core& core_;
   int thread_count_;
   std::function<void(Task)> executor_;
   Signal& signal_;
@@ -57,9 +61,10 @@ class CallbackPool {
   std::atomic<std::size_t> serial_count_ = 0;
   std::atomic<bool> running_ = false;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> halted_ = false;
   std::mutex mutex_;
   std::vector<std::shared_ptr<HandOff>> hand_offs_;
-  std::vector<std::thread> threads_;
+  std::list<CallbackThread> threads_;
 };
 
 }  // namespace skipring::runtime

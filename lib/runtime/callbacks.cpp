@@ -4,6 +4,7 @@
 #include "runtime/core.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/exceptions.hpp"
+#include "runtime/inside.hpp"
 
 namespace skipring::runtime {
 
@@ -25,6 +26,7 @@ std::optional<Errc> Callbacks::swallow_exception() {
 
 template <class Function>
 void Callbacks::call(const char* name, Generation generation, Function function) {
+  const Inside inside(core_);
   const Running outer = std::exchange(running_callback, {&core_, generation});
   try {
     function();

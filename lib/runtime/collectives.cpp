@@ -3,6 +3,7 @@
 #include "protocol/collectives/clerk.hpp"
 #include "runtime/access.hpp"
 #include "runtime/core.hpp"
+#include "runtime/inside.hpp"
 
 namespace skipring {
 namespace {
@@ -25,6 +26,7 @@ std::vector<std::byte> to_vector(const wire::Slice& slice) {
 
 Collectives::Collectives(Service& service, CollectivesOptions options)
     : core_(Access::core(service)), options_(options) {
+  runtime::refuse_in_forked_child();
   if (options.local_copies < 0) {
     refuse("CollectivesOptions::local_copies is " + std::to_string(options.local_copies) +
            "; it must be 0 or more");
@@ -37,10 +39,12 @@ Collectives::Collectives(Service& service, CollectivesOptions options)
 }
 
 Collectives::~Collectives() {
-  if (core_->status().phase() != runtime::Status::Phase::forked) core_->post().forget(this);
+  if (!runtime::in_forked_child) core_->post().forget(this);
 }
 
 Answer Collectives::make(Call call, const Task& prepare) {
+  runtime::refuse_in_forked_child();
+  const runtime::Inside inside(*core_);
   const bool survives = core_->options().survive_failures;
   return core_->post().make(std::move(call), prepare,
                             {options_.result_copies, survives ? SIZE_MAX : startup_limit_bytes},

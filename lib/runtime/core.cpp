@@ -2,6 +2,7 @@
 
 #include "runtime/engine.hpp"
 #include "runtime/exceptions.hpp"
+#include "runtime/inside.hpp"
 #include "runtime/lifecycle.hpp"
 
 namespace skipring::detail {
@@ -9,30 +10,31 @@ namespace skipring::detail {
 using runtime::Engine;
 using runtime::LogLevel;
 
-Core::Core(Service& service, Options options, runtime::Setup setup)
+Core::Core(Service& service, Options options, runtime::Settings settings, int process)
     : service_(service),
       options_(std::move(options)),
-      settings_(setup.settings),
-      log_(setup.process, settings_.log_level, options_.log_sink),
-      trace_(runtime::Trace::open(settings_, setup.identity, setup.process, log_)),
-      pool_(options_.callback_threads, options_.executor, signal_,
-            [this](const std::string& cause) { fail(cause); }),
-      engine_(std::make_unique<Engine>(*this, std::move(setup))) {}
+      settings_(std::move(settings)),
+      log_(process, settings_.log_level, options_.log_sink),
+      pool_(*this, options_.callback_threads, options_.executor, signal_,
+            [this](const std::string& cause) { fail(cause); }) {}
 
-Core::~Core() = default;
+Core::~Core() { runtime::unregister_service(*this); }
+
+void Core::attach(runtime::Setup setup) {
+  log_.set_rank(setup.process);
+  trace_ = runtime::Trace::open(settings_, setup.identity, setup.process, log_);
+  engine_ = std::make_unique<Engine>(*this, std::move(setup));
+  runtime::register_service(*this);
+  if (runtime::manages_processes(options_) || !engine_->started_as_member()) {
+    runtime::manage_processes(*this);
+  }
+}
 
 void Core::start() {
   for (const std::string& warning : settings_.warnings) log_.write(LogLevel::warn, warning);
-  runtime::register_service(*this);
-  try {
-    if (runtime::manages_processes(options_) || !engine_->started_as_member())
-      runtime::manage_processes(*this);
-    const std::string warning = runtime::start_driving(*engine_, settings_);
-    if (!warning.empty()) log_.write(LogLevel::warn, warning);
-  } catch (...) {
-    runtime::unregister_service(*this);
-    throw;
-  }
+  const std::string warning = runtime::start_driving(*engine_, settings_);
+  progress_lease_.reset();
+  if (!warning.empty()) log_.write(LogLevel::warn, warning);
   if (!engine_->started_as_member()) await_membership();
 }
 
@@ -64,9 +66,10 @@ void Core::finish_shutdown() {
   wait_until(runtime::topic::status, runtime::Clock::time_point::max(), true,
              [this] { return engine_->is_done(); });
   const std::lock_guard lock(finishing_);
-  if (std::exchange(finished_, true)) return;
+  if (finished_) return;
   runtime::stop_driving(*engine_);
   pool_.stop();
+  finished_ = true;
   if (trace_) trace_->close();
   engine_->release_network();
   runtime::unregister_service(*this);
@@ -75,6 +78,12 @@ void Core::finish_shutdown() {
 }
 
 void Core::shut_down_quietly() noexcept {
+  if (runtime::Inside::service(*this)) {
+    if (finished_) return;  // a late continuation, which runs on the thread that adds it
+    runtime::abort_because(
+        "a callback destroyed its own service or ended MPI, and would wait for itself: leave that "
+        "to another thread, and give no callback the last reference to its service");
+  }
   try {
     begin_shutdown();
     finish_shutdown();
@@ -121,7 +130,7 @@ void Core::run_as_callback(Task task) {
 }
 
 void Core::check_may_wait(const char* what) const {
-  if (status_.phase() == Phase::forked) status_.refuse();
+  runtime::refuse_in_forked_child();
   if (runtime::running_callback.core != nullptr) {
     throw Error(Errc::would_deadlock,
                 std::string("a callback must not wait for ") + what +

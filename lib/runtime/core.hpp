@@ -7,6 +7,7 @@
 #include "runtime/mailbox.hpp"
 #include "runtime/membership.hpp"
 #include "runtime/post.hpp"
+#include "runtime/progress.hpp"
 #include "runtime/setup.hpp"
 #include "runtime/status.hpp"
 #include "runtime/step_rounds.hpp"
@@ -21,16 +22,20 @@ class Core : public std::enable_shared_from_this<Core> {
   using Phase = runtime::Status::Phase;
   using Generation = protocol::Generation;
 
-  Core(Service& service, Options options, runtime::Setup setup);
+  /// Takes all that needs no other rank, such as threads. Until start(), it may just be destroyed.
+  Core(Service& service, Options options, runtime::Settings settings, int process);
   ~Core();
 
+  /// Takes the links to the other ranks, and sends nothing yet.
+  void attach(runtime::Setup setup);
   /// Returns once this process is a member. A spare that is never needed exits in here.
   void start();
   /// These two do nothing the second time.
   void begin_shutdown();
   void finish_shutdown();
-  /// Both of them, logging instead of throwing.
+  /// Both of them, logging instead of throwing. Aborts the job if it would wait for this thread.
   void shut_down_quietly() noexcept;
+  bool has_finished() const { return finished_; }
   /// Fails the service on every rank, naming this one.
   void fail(const std::string& cause) noexcept;
   void note_fork() { status_.advance(Phase::forked); }
@@ -77,6 +82,7 @@ class Core : public std::enable_shared_from_this<Core> {
   /// announced on all topics.
   template <class Done>
   bool wait(runtime::Topics topics, std::chrono::nanoseconds timeout, const char* what, Done done) {
+    runtime::refuse_in_forked_child();
     if (done()) return true;
     if (timeout > std::chrono::nanoseconds::zero()) check_may_wait(what);
     const bool helps = std::this_thread::get_id() == constructing_thread_ &&
@@ -128,7 +134,7 @@ class Core : public std::enable_shared_from_this<Core> {
   const std::thread::id constructing_thread_ = std::this_thread::get_id();
   const int exceptions_at_start_ = std::uncaught_exceptions();
   runtime::Log log_;
-  const std::unique_ptr<runtime::Trace> trace_;
+  std::unique_ptr<runtime::Trace> trace_;
   runtime::Status status_;
   runtime::Signal signal_;
   runtime::Counters counters_;
@@ -142,9 +148,10 @@ class Core : public std::enable_shared_from_this<Core> {
   runtime::StepRounds steps_;
   std::atomic<std::uint64_t> tokens_ = 0;
 
+  std::optional<runtime::ProgressLease> progress_lease_{std::in_place};
   std::unique_ptr<runtime::Engine> engine_;
   std::mutex finishing_;
-  bool finished_ = false;
+  std::atomic<bool> finished_ = false;
 };
 
 }  // namespace skipring::detail

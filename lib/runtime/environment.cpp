@@ -18,4 +18,8 @@ Environment::~Environment() {
   runtime::environment_ends(started_mpi_, std::uncaught_exceptions() > exceptions_at_start_);
 }
 
+void abort_job(std::string_view reason, int status) noexcept {
+  runtime::abort_because(reason, status >= 1 && status <= 255 ? status : EXIT_FAILURE);
+}
+
 }  // namespace skipring

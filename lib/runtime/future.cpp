@@ -38,6 +38,7 @@ const void* FutureState::value() const {
 }
 
 void FutureState::then(Task task) {
+  runtime::refuse_in_forked_child();
   {
     const std::lock_guard lock(mutex_);
     if (!ready()) {
@@ -52,7 +53,11 @@ void FutureState::then(Task task) {
   }
 }
 
-bool FutureBase::ready() const { return checked(state_).ready(); }
+bool FutureBase::ready() const {
+  if (checked(state_).ready()) return true;
+  runtime::refuse_in_forked_child();  // where it never will be
+  return false;
+}
 
 void FutureBase::wait() const { checked(state_).wait_for(std::chrono::nanoseconds::max()); }
 

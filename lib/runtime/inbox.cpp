@@ -36,6 +36,7 @@ class QuietWaiter {
 
 template <class T>
 std::optional<T> Inbox<T>::try_pop() {
+  runtime::refuse_in_forked_child();
   Mailbox<T>& mailbox = mailbox_of(*this);
   std::optional<T> item(std::in_place);
   if (!mailbox.take(*item)) {
@@ -47,6 +48,7 @@ std::optional<T> Inbox<T>::try_pop() {
 
 template <class T>
 std::size_t Inbox<T>::try_pop_bulk(std::span<T> items) {
+  runtime::refuse_in_forked_child();
   Mailbox<T>& mailbox = mailbox_of(*this);
   const std::size_t count = items.empty() ? 0 : mailbox.take(items);
   if (count == 0 && mailbox.size() == 0) mailbox.core().status().throw_if_failed();
@@ -76,6 +78,7 @@ std::optional<T> Inbox<T>::pop_for(std::chrono::nanoseconds timeout) {
 
 template <class T>
 std::optional<T> Inbox<T>::pop_until_quiet() {
+  runtime::refuse_in_forked_child();
   Mailbox<T>& mailbox = mailbox_of(*this);
   detail::Core& core = mailbox.core();
   runtime::Mailboxes& all = core.mailboxes();

@@ -1,13 +1,17 @@
 #include "runtime/lifecycle.hpp"
 
 #include "runtime/core.hpp"
+#include "runtime/exit_watch.hpp"
 #include "runtime/progress.hpp"
 #include "transport/process_manager.hpp"
 #include "transport/spawn/spawn.hpp"
 #include "transport/survival/launcher.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
+#include <cstdio>
+#include <iostream>
 #include <list>
 
 namespace skipring::runtime {
@@ -55,7 +59,9 @@ struct Process {
   std::atomic<bool> has_environment = false;
   std::atomic<bool> surviving = false;
   std::atomic<bool> excluded = false;
-  std::atomic<bool> forked = false;
+  std::atomic<bool> aborting = false;
+  std::atomic<bool> skipped_finalize = false;
+  std::vector<std::shared_ptr<detail::Core>> kept;
 };
 
 // Never destroyed: a static service may outlive other statics.
@@ -63,7 +69,7 @@ Process& process() {
   static Process* const instance = [] {
     pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); },
                    [] {
-                     process().forked = true;
+                     in_forked_child = true;
                      for (detail::Core* core : process().services) core->note_fork();
                      process().mutex.unlock();
                    });
@@ -72,8 +78,35 @@ Process& process() {
   return *instance;
 }
 
+/// As exit() does last. The streams stay open, without buffers.
+void flush_streams() {
+  std::cout.flush();
+  std::clog.flush();
+  fcloseall();
+}
+
+bool has_services() {
+  const std::lock_guard lock(process().mutex);
+  return !process().services.empty();
+}
+
+/// A process that exits with a failure waits for no other rank. It runs the program's handlers and
+/// destructors, and then ends the job, since not every launcher would. The job of a process that
+/// may die goes on, as after any death.
+[[gnu::destructor]] void end_failing_exit() {
+  const int status = failing_exit_status();
+  if (status == 0 || in_forked_child || process().aborting || !transport::mpi_is_running()) return;
+  if (process().surviving || !(process().skipped_finalize || has_services())) return;
+  abort_because("this process exits while other ranks may be waiting for it", status);
+}
+
 void shut_down_what_is_left() {
-  if (in_forked_child()) return;
+  if (in_forked_child) return;
+  if (const int status = failing_exit_status(); status != 0 && has_services()) {
+    end_failing_exit();  // now, because the program's MPI_Finalize would not return
+    flush_streams();
+    std::_Exit(status);
+  }
   std::vector<std::shared_ptr<detail::Core>> left;
   std::list<Lingerer> lingerers;
   {
@@ -91,6 +124,8 @@ void shut_down_what_is_left() {
 
 void register_service(detail::Core& core) {
   std::call_once(process().hooks, [] { transport::call_at_finalize(shut_down_what_is_left); });
+  watch_exit();
+  watch_exit_of_this_thread();
   const std::lock_guard lock(process().mutex);
   process().services.push_back(&core);
 }
@@ -101,7 +136,10 @@ void unregister_service(detail::Core& core) {
   if (process().manager == &core) process().manager = nullptr;
 }
 
-bool in_forked_child() { return process().forked; }
+void keep_for_ever(std::shared_ptr<detail::Core> core) {
+  const std::lock_guard lock(process().mutex);
+  process().kept.push_back(std::move(core));
+}
 
 void check_may_manage_processes(const detail::Core* core) {
   if (!process().has_environment) {
@@ -139,11 +177,19 @@ void linger(std::unique_ptr<transport::Network> network) {
   process().lingerers.splice(process().lingerers.end(), one);
 }
 
-void abort_because(const char* reason) {
-  const int rank = transport::world_rank();
+void abort_because(std::string_view reason, int status) {
+  process().aborting = true;  // MPI_Abort may call exit()
+  if (in_forked_child) {
+    // Its buffers are the parent's, and the log's lock may be taken.
+    dprintf(STDERR_FILENO, "skipring: %.*s\n", static_cast<int>(reason.size()), reason.data());
+    std::_Exit(status);
+  }
+  flush_streams();
+  const int rank = transport::mpi_is_running() ? transport::world_rank() : 0;
   Log(rank, LogLevel::error, nullptr)
-      .write(LogLevel::error, std::string(reason) + ": aborting the job");
-  transport::abort_job();
+      .write(LogLevel::error,
+             std::string(reason) + ": aborting the job with status " + std::to_string(status));
+  transport::abort_job(status);
 }
 
 void exit_unneeded() {
@@ -155,14 +201,21 @@ bool has_environment() { return process().has_environment; }
 
 void environment_began(bool started_mpi) {
   Process& self = process();  // from here on, a fork is noticed
-  if (started_mpi) self.has_environment = true;
+  if (!started_mpi) return;
+  self.has_environment = true;
+  watch_exit();
+  watch_exit_of_this_thread();
 }
 
 void environment_ends(bool started_mpi, bool unwinding) noexcept {
-  if (in_forked_child() || !transport::mpi_is_running()) return;
+  if (in_forked_child || process().aborting || !transport::mpi_is_running()) return;
   if (unwinding && !process().excluded) abort_because("an exception unwound the Environment");
   if (transport::awaits_joining()) {
     transport::join([](const wire::Slice&) { return "it ended without constructing a Service"; });
+  }
+  if (failing_exit_status() != 0) {
+    if (started_mpi) process().skipped_finalize = true;
+    return;
   }
   if (started_mpi) shut_down_what_is_left();
   if (Failure::any_unseen() && !process().excluded) {

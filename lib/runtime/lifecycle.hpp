@@ -11,7 +11,8 @@ namespace skipring::runtime {
 /// MPI_Finalize shuts down the services that are still registered, and a fork's child lets them be.
 void register_service(detail::Core& core);
 void unregister_service(detail::Core& core);
-bool in_forked_child();
+/// For a service that is destroyed without being shut down.
+void keep_for_ever(std::shared_ptr<detail::Core> core);
 
 /// Spares, survival and resizing decide how the process ends, so they need an Environment and
 /// serve one service. Throws `unsupported` unless `core`, or a new service, may be that one.
@@ -25,8 +26,8 @@ void note_excluded();
 /// Keeps the network of a rank that has left open until the others close theirs.
 void linger(std::unique_ptr<transport::Network> network);
 
-/// Logs the reason, and ends the job.
-[[noreturn]] void abort_because(const char* reason);
+/// Logs the reason, and ends the job; in the child of a fork, only that process.
+[[noreturn]] void abort_because(std::string_view reason, int status = EXIT_FAILURE);
 /// Ends a process that never became a member, with status 0.
 [[noreturn]] void exit_unneeded();
 

@@ -104,10 +104,24 @@ class Loop {
 
 class ProgressThread {
  public:
-  std::string add(Driven& driven, const Settings& settings) {
+  void lease() {
+    const std::lock_guard changing(changing_);
+    const std::lock_guard lock(mutex_);
+    prepare_for_one_more();
+    ++leases_;
+  }
+
+  void end_lease() {
     const std::lock_guard changing(changing_);
     std::unique_lock lock(mutex_);
-    if (!thread_.joinable()) thread_ = start_thread("skipring", [this] { run(); });
+    --leases_;
+    if (is_unused()) let_go(lock);
+  }
+
+  std::string add(Driven& driven, const Settings& settings) {
+    const std::lock_guard changing(changing_);
+    const std::lock_guard lock(mutex_);
+    prepare_for_one_more();
     clients_.push_back({&driven, settings.spin, settings.poll_interval});
     publish();
     return settings.progress_core ? pin_progress_thread(thread_, *settings.progress_core) : "";
@@ -117,12 +131,23 @@ class ProgressThread {
     const std::lock_guard changing(changing_);
     std::unique_lock lock(mutex_);
     if (std::erase_if(clients_, [&](const Client& c) { return c.driven == &driven; }) == 0) return;
-    publish();
-    adopted_.wait(lock, [this] { return !changed_; });
-    if (clients_.empty()) thread_.join();
+    let_go(lock);
   }
 
  private:
+  bool is_unused() const { return clients_.empty() && leases_ == 0; }
+
+  void prepare_for_one_more() {
+    clients_.reserve(clients_.size() + 1);
+    if (!thread_.joinable()) thread_ = start_thread("skipring", [this] { run(); });
+  }
+
+  void let_go(std::unique_lock<std::mutex>& lock) {
+    publish();
+    adopted_.wait(lock, [this] { return !changed_; });
+    if (is_unused()) thread_.join();
+  }
+
   void publish() {
     changed_ = true;
     transport::Doorbell::own().ring();
@@ -136,18 +161,19 @@ class ProgressThread {
         const std::lock_guard lock(mutex_);
         changed_ = false;
         adopted_.notify_all();
-        if (clients_.empty()) return;
+        if (is_unused()) return;
         loop.set_clients(clients_);
       }
       loop.step([this] { return changed_.load(); });
     }
   }
 
-  std::mutex changing_;  // held through a whole add() or remove()
+  std::mutex changing_;  // held through each whole public call
   std::mutex mutex_;
   std::condition_variable adopted_;
   std::atomic<bool> changed_ = false;
   std::vector<Client> clients_;
+  int leases_ = 0;
   std::thread thread_;
 };
 
@@ -158,6 +184,10 @@ ProgressThread& progress_thread() {
 }
 
 }  // namespace
+
+ProgressLease::ProgressLease() { progress_thread().lease(); }
+
+ProgressLease::~ProgressLease() { progress_thread().end_lease(); }
 
 std::string start_driving(Driven& driven, const Settings& settings) {
   return progress_thread().add(driven, settings);

@@ -29,6 +29,15 @@ class Driven {
   ~Driven() = default;
 };
 
+/// While one exists the thread runs, so that start_driving() need not start it, which may fail.
+class ProgressLease {
+ public:
+  ProgressLease();
+  ProgressLease(const ProgressLease&) = delete;
+  ProgressLease& operator=(const ProgressLease&) = delete;
+  ~ProgressLease();
+};
+
 /// Starts the thread if need be. Returns a warning if it could not be pinned, else nothing.
 std::string start_driving(Driven& driven, const Settings& settings);
 /// Returns once the thread has let go of `driven`, and ends the thread with the last one.

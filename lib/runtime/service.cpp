@@ -2,6 +2,8 @@
 
 #include "runtime/access.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/exit_watch.hpp"
+#include "runtime/inside.hpp"
 #include "runtime/lifecycle.hpp"
 
 namespace skipring {
@@ -105,19 +107,15 @@ Hold::~Hold() {
 }
 
 Service::Service(MPI_Comm comm, Options options) {
-  if (runtime::in_forked_child()) {
-    throw Error(Errc::unsupported, "the child of a fork is no MPI rank, and cannot have a service");
-  }
-  runtime::Setup setup = runtime::set_up(comm, options);
-  core_ = std::make_shared<Core>(*this, std::move(options), std::move(setup));
+  core_ = runtime::set_up(*this, comm, std::move(options));
   core_->start();
 }
 
 Service::~Service() {
-  if (runtime::in_forked_child()) {
-    // Its threads do not exist here, and its memory is the parent's business.
-    static auto* const disowned = std::make_unique<std::vector<std::shared_ptr<Core>>>().release();
-    disowned->push_back(std::move(core_));
+  if (runtime::in_forked_child || (runtime::failing_exit_status() != 0 && !core_->has_finished())) {
+    // A child has none of its threads. A process that has failed must not wait for the others.
+    core_->pool().halt();
+    runtime::keep_for_ever(core_);
     return;
   }
   // On a rank that is being removed, `closed` is the ordinary way out.
@@ -139,7 +137,11 @@ Service& Service::current() {
 
 int Service::rank() const { return core_->membership().rank(); }
 int Service::size() const { return core_->membership().size(); }
-View Service::view() const { return core_->membership().shown().view; }
+
+View Service::view() const {
+  runtime::refuse_in_forked_child();
+  return core_->membership().shown().view;
+}
 
 void Service::broadcast(Payload payload, SendOptions options) {
   send_message(*core_, std::nullopt, payload, options.channel, true);
@@ -168,6 +170,7 @@ Future<void> Service::flush() {
 }
 
 Inbox<Message>& Service::inbox(int channel) {
+  runtime::refuse_in_forked_child();
   check_channel(channel);
   return core_->mailboxes().channel(channel);
 }
@@ -183,7 +186,7 @@ Future<Decision> Service::submit_proposal(Payload payload, ProposalOptions optio
   if (options.timeout && options.timeout->count() < 0) {
     throw Error(Errc::invalid_argument, "the timeout is " +
                                             std::to_string(options.timeout->count()) +
-                                            " ns: it must not be negative");
+                                            " ns: it must be neither negative nor NaN");
   }
   protocol::Motion motion{.key = wire::copy_of(wire::bytes_of(options.key)),
                           .payload = Access::share(payload)};
@@ -203,6 +206,7 @@ Inbox<Decision>& Service::decisions() {
 }
 
 std::size_t Service::run_callbacks() {
+  runtime::refuse_in_forked_child();
   const std::size_t count = core_->pool().run_pending();
   core_->status().throw_if_failed();
   return count;
@@ -223,6 +227,11 @@ Future<void> Service::quiesce() {
 
 void Service::shutdown() {
   core_->check_may_wait("shutdown()");
+  if (runtime::Inside::service(*core_)) {
+    throw Error(Errc::would_deadlock,
+                "shutdown() would wait for the function that calls it, which the service is "
+                "running: leave it to another thread");
+  }
   core_->begin_shutdown();
   core_->finish_shutdown();
   core_->status().throw_if_failed();
@@ -243,6 +252,7 @@ Future<View> Service::resize(int size) {
 MPI_Comm Service::make_comm() { return core_->make_comm(); }
 
 Stats Service::stats() const {
+  runtime::refuse_in_forked_child();
   const runtime::Counters& counters = core_->counters();
   const auto time = [](std::uint64_t count) { return std::chrono::nanoseconds(count); };
   const std::uint64_t callbacks_ended = counters.callbacks_ended.get();

@@ -261,6 +261,11 @@ void check_options(const Options& options) {
   }
 }
 
+/// A timeout beyond the longest means "never", which the longest is as good as.
+std::optional<nanoseconds> capped(std::optional<nanoseconds> timeout) {
+  return timeout ? std::optional(std::min(*timeout, longest_timeout)) : std::nullopt;
+}
+
 }  // namespace
 
 Settings resolve_settings(const Options& options) {
@@ -282,8 +287,10 @@ Settings resolve_settings(const Options& options) {
   from.tuning("spin", t.spin, s.spin, OneOf(switches));
   from.tuning("progress_core", t.progress_core, s.progress_core, Count{0, any_int});
   from.tuning("poll_interval", t.poll_interval, s.poll_interval, Time{1us, 10s});
-  from.tuning("stall_timeout", t.stall_timeout, s.stall_timeout, Time{1ms, longest_timeout});
-  from.tuning("failure_timeout", t.failure_timeout, s.failure_timeout, Time{10ms, longest_timeout});
+  from.tuning("stall_timeout", capped(t.stall_timeout), s.stall_timeout,
+              Time{1ms, longest_timeout});
+  from.tuning("failure_timeout", capped(t.failure_timeout), s.failure_timeout,
+              Time{10ms, longest_timeout});
   from.variable("route", s.route, OneOf(routes));
   from.variable("log", s.log_level, OneOf(log_levels));
   from.variable("trace", s.trace_path, Path{});

@@ -2,8 +2,10 @@
 
 #include <skipring/error.hpp>
 
+#include "runtime/core.hpp"
 #include "runtime/growth.hpp"
 #include "runtime/lifecycle.hpp"
+#include "runtime/refusal.hpp"
 #include "topology/spawn_plan.hpp"
 #include "transport/process_manager.hpp"
 #include "transport/spawn/spawn.hpp"
@@ -70,26 +72,13 @@ void check_agreement(const std::vector<Card>& cards, const std::array<Term, term
   }
 }
 
-void check_none_refuses(const std::vector<Card>& cards) {
-  for (std::size_t rank = 0; rank < cards.size(); ++rank) {
-    if (cards[rank].refuses == 0) continue;
-    throw Error(Errc::mismatch, "rank " + std::to_string(rank) +
-                                    " refused its options; its own error names the cause");
-  }
-}
-
-protocol::Config config_of(const Options& options, const Settings& settings,
-                           const std::vector<Card>& cards) {
-  // The windows of all origins together stay within the smallest inbox's limit.
-  const std::uint64_t limit =
-      std::ranges::min(cards, {}, &Card::inbox_limit_bytes).inbox_limit_bytes;
+protocol::Config config_of(const Options& options, const Settings& settings) {
   return {
       .route = settings.route,
       .crossovers = settings.crossovers,
       .survive_failures = options.survive_failures,
-      .can_spawn = std::ranges::all_of(cards, &Card::can_spawn),
       .window_bytes = settings.window_bytes,
-      .all_windows_bytes = limit,
+      .all_windows_bytes = options.inbox_limit_bytes,
       .frame_bytes = settings.frame_bytes,
       .chunk_bytes = settings.chunk_bytes,
       .pipeline_chunks = static_cast<std::size_t>(settings.pipeline_chunks),
@@ -115,76 +104,136 @@ Task abort_if_late(const Settings& settings) {
   };
 }
 
-// Bad options here fail the resize, not the job.
-Setup set_up_spawned(const Options& options) {
+void check_is_rank() {
+  if (in_forked_child) {
+    throw Error(Errc::unsupported, "the child of a fork is no MPI rank, and cannot have a service");
+  }
+  transport::require_threaded_mpi();
+}
+
+// What fails before the process has joined fails the resize, not the job.
+std::shared_ptr<detail::Core> set_up_spawned(Service& service, Options options) {
   Setup setup;
-  std::optional<std::string> refusal;
-  try {
-    setup.settings = resolve_settings(options);
+  std::shared_ptr<detail::Core> core;
+  const auto refusal = attempt([&] {
+    Settings settings = resolve_settings(options);
     topology::parse_hosts(options.spawn);
     check_may_manage_processes(nullptr);
-  } catch (const Error& error) {
-    refusal = error.what();
+    setup.config = config_of(options, settings);
+    core = std::make_shared<detail::Core>(service, std::move(options), std::move(settings), 0);
+  });
+  auto admission = join_job(setup.config, refusal ? std::optional(refusal->cause()) : std::nullopt);
+  if (!admission) {
+    core.reset();
+    exit_unneeded();
   }
-  setup.config =
-      config_of(options, setup.settings, {{.inbox_limit_bytes = options.inbox_limit_bytes}});
-  auto admission = join_job(setup.config, refusal);
-  if (!admission) exit_unneeded();
-  setup.process = admission->process;
-  setup.identity = {admission->service_id, setup.process};
-  setup.network = std::make_unique<transport::Network>(setup.process);
-  setup.network->add(std::move(admission->group));
-  return setup;
+  const bool survives = setup.config.survive_failures;
+  const auto late = attempt([&] {
+    setup.process = admission->process;
+    setup.identity = {admission->service_id, setup.process};
+    setup.network = std::make_unique<transport::Network>(setup.process);
+    setup.network->add(std::move(admission->group));
+    core->attach(std::move(setup));
+  });
+  if (!late) return core;
+  const std::string text = "a new process could not construct its service: " + late->cause();
+  if (!survives) abort_because(text);  // The others count on it by now.
+  throw Error(Errc::aborted, text);
+}
+
+// Each step that can fail on one rank alone is followed by a collective one that tells the others.
+std::shared_ptr<detail::Core> set_up_among(Service& service, MPI_Comm comm, Options options) {
+  std::optional<transport::Fragility> while_constructing(std::in_place);
+  transport::Communicator own = transport::Communicator::duplicate(comm);
+  const bool survives = options.survive_failures;
+  const int spares = options.spares;
+
+  Setup setup;
+  setup.process = own.rank();
+  Settings settings;
+  Card card{.inbox_limit_bytes = options.inbox_limit_bytes};
+  auto refusal = attempt(
+      [&] {
+        settings = resolve_settings(options);
+        card.has_terms = 1;
+        topology::parse_hosts(options.spawn);
+        check_membership(options, own.size());
+      },
+      Errc::mismatch);
+  const auto terms = terms_of(options, settings);
+  std::ranges::transform(terms, card.terms.begin(), &Term::value);
+  setup.config = config_of(options, settings);
+  std::shared_ptr<detail::Core> core;
+  if (!refusal) {
+    refusal = attempt([&] {
+      if (auto warning = transport::take_launch_warning()) settings.warnings.push_back(*warning);
+      card.service_id = new_service_id();
+      card.can_spawn = has_environment() && transport::can_spawn() ? 1 : 0;
+      core = std::make_shared<detail::Core>(service, std::move(options), settings, setup.process);
+    });
+  }
+  card.refuses = refusal ? 1 : 0;
+  const std::vector<Card> cards = own.allgather(card);
+  check_agreement(cards, terms);
+  if (std::ranges::any_of(cards, &Card::refuses)) throw_refusal(own, refusal);
+
+  const int node = own.find_node(comm);
+  const auto mesh = std::make_shared<transport::Mesh>(std::move(own), node);
+  refusal = attempt([&] {
+    setup.identity = {cards[0].service_id, transport::world_rank()};
+    setup.config.can_spawn = std::ranges::all_of(cards, &Card::can_spawn);
+    // The windows of all origins together stay within the smallest inbox's limit.
+    setup.config.all_windows_bytes =
+        std::ranges::min(cards, {}, &Card::inbox_limit_bytes).inbox_limit_bytes;
+    if (!survives && cards.size() > 1) setup.fragility = std::make_unique<transport::Fragility>();
+    std::vector<int> processes(cards.size());
+    std::iota(processes.begin(), processes.end(), 0);
+    setup.network = std::make_unique<transport::Network>(setup.process);
+    setup.network->add({mesh, std::move(processes)});
+    setup.layout = std::make_shared<const protocol::Layout>(
+        protocol::Roster::first(mesh->nodes(), spares), setup.config);
+    core->attach(std::move(setup));
+  });
+  const std::vector<int> refuses = mesh->communicator().allgather(refusal ? 1 : 0);
+  if (std::ranges::count(refuses, 1) > 0) throw_refusal(mesh->communicator(), refusal);
+
+  while_constructing.reset();
+  if (survives) {
+    begin_surviving();
+    // One more collective step, so that no rank goes on while a death would end the job.
+    mesh->communicator().allgather(0, abort_if_late(settings));
+  }
+  return core;
 }
 
 }  // namespace
 
-Setup set_up(MPI_Comm comm, const Options& options) {
-  transport::require_threaded_mpi();
-  if (transport::awaits_joining()) return set_up_spawned(options);
-  Setup setup;
-  setup.fragility = std::make_unique<transport::Fragility>();
-  transport::Communicator own = transport::Communicator::duplicate(comm);
-
-  setup.process = own.rank();
-  std::exception_ptr refusal;
-  bool has_terms = false;
+std::shared_ptr<detail::Core> set_up(Service& service, MPI_Comm comm, Options options) {
+  check_is_rank();
   try {
-    setup.settings = resolve_settings(options);
-    has_terms = true;
-    topology::parse_hosts(options.spawn);
-    check_membership(options, own.size());
-  } catch (const Error&) {
-    refusal = std::current_exception();  // the others must hear of it first, or they would wait
+    return transport::awaits_joining() ? set_up_spawned(service, std::move(options))
+                                       : set_up_among(service, comm, std::move(options));
+  } catch (const std::bad_alloc&) {
+    // It came in the middle of a collective step, where the others can be told nothing.
+    abort_because("this process ran out of memory while it constructed a service");
   }
-  const auto terms = terms_of(options, setup.settings);
-  Card card{.inbox_limit_bytes = options.inbox_limit_bytes,
-            .has_terms = has_terms ? 1U : 0U,
-            .refuses = refusal ? 1U : 0U};
-  card.service_id = new_service_id();
-  card.can_spawn = has_environment() && transport::can_spawn() ? 1 : 0;
-  std::ranges::transform(terms, card.terms.begin(), &Term::value);
-  const std::vector<Card> cards = own.allgather(card);
-  check_agreement(cards, terms);
-  if (refusal) std::rethrow_exception(refusal);
-  check_none_refuses(cards);
-  if (auto warning = transport::take_launch_warning()) setup.settings.warnings.push_back(*warning);
-  setup.identity = {cards[0].service_id, transport::world_rank()};
+}
 
-  const int node = own.find_node(comm);
-  // Before the last collective step, so that no rank goes on while a death would end the job.
-  if (options.survive_failures || cards.size() == 1) setup.fragility.reset();
-  if (options.survive_failures) begin_surviving();
-  const auto mesh = std::make_shared<transport::Mesh>(
-      std::move(own), node, options.survive_failures ? abort_if_late(setup.settings) : Task());
-  std::vector<int> processes(cards.size());
-  std::iota(processes.begin(), processes.end(), 0);
-  setup.network = std::make_unique<transport::Network>(setup.process);
-  setup.network->add({mesh, std::move(processes)});
-  setup.config = config_of(options, setup.settings, cards);
-  setup.layout = std::make_shared<const protocol::Layout>(
-      protocol::Roster::first(mesh->nodes(), options.spares), setup.config);
-  return setup;
+void refuse_set_up(MPI_Comm comm, const std::exception_ptr& cause) {
+  const auto refusal = attempt([&] { std::rethrow_exception(cause); }, Errc::mismatch);
+  transport::Communicator own;
+  const auto alone = attempt([&] {
+    check_is_rank();
+    if (!transport::awaits_joining()) own = transport::Communicator::duplicate(comm);
+  });
+  if (alone) std::rethrow_exception(cause);
+  if (transport::awaits_joining()) {
+    protocol::Config unused;
+    join_job(unused, refusal->cause());
+    exit_unneeded();
+  }
+  own.allgather(Card{.refuses = 1});
+  throw_refusal(own, refusal);
 }
 
 }  // namespace skipring::runtime

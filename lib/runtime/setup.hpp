@@ -6,10 +6,11 @@
 #include "runtime/trace.hpp"
 #include "transport/network.hpp"
 
+#include <skipring/service.hpp>
+
 namespace skipring::runtime {
 
 struct Setup {
-  Settings settings;
   protocol::Config config;
   int process = 0;
   TraceIdentity identity;
@@ -24,8 +25,11 @@ inline bool manages_processes(const Options& options) {
   return options.survive_failures || options.spares > 0;
 }
 
-/// If the options are bad on any rank, or differ where they must agree, it throws on every rank.
-/// In a process that a resize has spawned, it joins that job instead of `comm`, or exits.
-Setup set_up(MPI_Comm comm, const Options& options);
+/// Returns a service that is ready to start. If that fails on any rank, or the options differ where
+/// they must agree, it throws an Error on every rank. In a process that a resize has spawned, it
+/// joins that job instead of `comm`, or exits.
+std::shared_ptr<detail::Core> set_up(Service& service, MPI_Comm comm, Options options);
+/// Takes the place of set_up() on a rank that has failed before it had its options.
+[[noreturn]] void refuse_set_up(MPI_Comm comm, const std::exception_ptr& cause);
 
 }  // namespace skipring::runtime

@@ -2,6 +2,8 @@
 
 #include <skipring/error.hpp>
 
+#include "runtime/fork.hpp"
+
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -84,9 +86,7 @@ class Status {
 
   /// Throws the reason why the service takes no more submissions.
   [[noreturn]] void refuse() const {
-    if (phase() == Phase::forked) {
-      throw Error(Errc::closed, "the service belongs to the parent of this forked process");
-    }
+    refuse_in_forked_child();
     throw_if_failed();
     throw Error(Errc::closed,
                 "the service is closed: shutdown() has been called, or a resize has removed this "

@@ -8,12 +8,14 @@ namespace skipring {
 static_assert(std::atomic<unsigned>::is_always_lock_free, "request() must be safe in a handler");
 
 StepAgreement::StepAgreement(Service& service) : core_(detail::Access::core(service)) {
+  runtime::refuse_in_forked_child();
   std::tie(index_, gate_) = core_->steps().add_agreement();
 }
 
 StepAgreement::~StepAgreement() = default;
 
 bool StepAgreement::settle(std::int64_t previous, std::int64_t step) {
+  runtime::refuse_in_forked_child();
   // The same store and load as in reached(), this time with a fence between them.
   gate_->step = step;
   if ((gate_->attention & ~detail::StepGate::needs_fence) == 0) return false;

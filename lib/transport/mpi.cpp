@@ -175,10 +175,10 @@ int world_rank() {
   return rank;
 }
 
-void abort_job() {
+void abort_job(int status) {
   await_output_read();
-  if (mpi_is_running()) MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-  std::_Exit(EXIT_FAILURE);
+  if (mpi_is_running()) MPI_Abort(MPI_COMM_WORLD, status);
+  std::_Exit(status);
 }
 
 Communicator::Communicator(MPI_Comm comm) : comm_(comm) {

@@ -36,7 +36,7 @@ bool start_mpi(int* argc, char*** argv);
 void call_at_finalize(void (*hook)());
 int world_rank();
 /// What this process has printed reaches the user first.
-[[noreturn]] void abort_job();
+[[noreturn]] void abort_job(int status);
 
 /// Makes the application's communicator return its errors, for a while.
 class ErrorsReturned {

@@ -47,6 +47,7 @@ constexpr std::size_t largest_pooled_bytes = 8 << 20;
 constexpr std::size_t kept_bytes_per_class = 16 << 20;
 
 /// Free buffers by power-of-two size. The last one returned goes out first: it is still in cache.
+/// It never waits for a lock, whose holder may be descheduled, or not exist in the child of a fork.
 class Pool {
  public:
   std::unique_ptr<Buffer> take(std::size_t size) {
@@ -54,8 +55,8 @@ class Pool {
     const std::size_t capacity = std::bit_ceil(std::max(size, smallest_bytes));
     {
       Shelf& shelf = shelf_for(capacity);
-      const std::lock_guard lock(shelf.mutex);
-      if (!shelf.free.empty()) {
+      const std::unique_lock lock(shelf.mutex, std::try_to_lock);
+      if (lock && !shelf.free.empty()) {
         std::unique_ptr<Buffer> buffer = std::move(shelf.free.back());
         shelf.free.pop_back();
         return buffer;
@@ -68,7 +69,6 @@ class Pool {
     const std::size_t capacity = buffer->bytes().size();
     if (buffer->is_adopted() || capacity > largest_pooled_bytes) return;
     Shelf& shelf = shelf_for(capacity);
-    // Never waits: the holder may be descheduled, or not exist in the child of a fork.
     const std::unique_lock lock(shelf.mutex, std::try_to_lock);
     if (!lock || shelf.free.size() * capacity >= kept_bytes_per_class) return;
     try {

@@ -13,7 +13,7 @@
 namespace skipring::wire {
 
 /// Processes check at the start that they all speak this version.
-inline constexpr std::uint32_t wire_version = 1;
+inline constexpr std::uint32_t wire_version = 2;
 inline constexpr std::size_t frame_header_bytes = 16;
 inline constexpr std::size_t record_header_bytes = 5;
 

@@ -158,11 +158,13 @@ SCENARIO(signals_avoid_library_threads) {
   Options options = with_judge();
   options.callback_threads = 3;
   options.log_sink = sink_into(log);
+  // Its callback threads take this thread's mask. The progress thread starts without one.
+  const Service first(MPI_COMM_WORLD, {.callback_threads = 0});
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   Service service(MPI_COMM_WORLD, options);
   use(service);
 
   // Now only a thread of the library could take the signal.
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   kill(getpid(), SIGUSR2);
   use(service);
   EXPECT(handler_thread == 0);

@@ -1,0 +1,37 @@
+// Only a handler of on_exit() is told the status. Handlers and static destructors run last in,
+// first out, and a function's static service registers its destructor after its constructor has
+// returned. But exit() first destroys its thread's thread-locals, and a handler that one of those
+// registers comes before all others.
+#include "runtime/exit_watch.hpp"
+
+#include "runtime/inside.hpp"
+
+#include <cstdlib>
+
+namespace skipring::runtime {
+namespace {
+
+constinit thread_local int failing_status = 0;
+
+void note_exit(int status, void*) {
+  if (failing_status != 0) return;
+  failing_status = status & 0xff;
+  if (failing_status == 0 && Inside::any_running_service()) failing_status = EXIT_FAILURE;
+}
+
+struct Lookout {
+  ~Lookout() { watch_exit(); }
+};
+
+// For the main thread, which need not be the one that constructs a service.
+[[gnu::constructor]] void watch_from_the_start() { watch_exit_of_this_thread(); }
+
+}  // namespace
+
+int failing_exit_status() { return failing_status; }
+
+void watch_exit() { on_exit(note_exit, nullptr); }
+
+void watch_exit_of_this_thread() { thread_local const Lookout lookout; }
+
+}  // namespace skipring::runtime
