@@ -33,6 +33,7 @@ areas = [
   'protocol',
   'runtime',
   'transport',
+  'guest',
   'collectives',
   'c',
   'rlo',
