@@ -31,30 +31,18 @@ xxhash_dep = declare_dependency(
   dependencies: dependency('libxxhash').partial_dependency(includes: true, compile_args: true),
 )
 
-# ConcurrentQueue installs no pkg-config file, and packagers put it in various folders.
-concurrentqueue_dep = dependency('', required: false)
-foreach root : [get_option('prefix'), '/usr/local', '/usr']
-  foreach folder : ['concurrentqueue', 'concurrentqueue/moodycamel', 'moodycamel']
-    dir = root / 'include' / folder
-    if not concurrentqueue_dep.found() and fs.is_file(dir / 'concurrentqueue.h')
-      concurrentqueue_dep = declare_dependency(compile_args: '-isystem' + dir)
-    endif
-  endforeach
-endforeach
-if not concurrentqueue_dep.found() or get_option('wrap_mode') == 'forcefallback'
-  concurrentqueue_dep = dependency('concurrentqueue', include_type: 'system')
-endif
+subdir('lib/package/concurrentqueue')
 
 public_include = include_directories('include')
 subdir('lib')
 
-# The tests run the tools too.
-with_tests = get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
+with_tests = get_option('tests').enabled()
 with_tools = get_option('tools').disable_auto_if(meson.is_subproject()).allowed()
-if with_tests and not with_tools and get_option('tests').enabled()
+if with_tests and not with_tools
   error('-Dtests=enabled needs the tools: add -Dtools=enabled.')
+elif with_tests and not mpiexec.found()
+  error('The tests start MPI jobs, and there is no mpiexec or srun: name one with -Dmpiexec=.')
 endif
-with_tests = with_tests and with_tools
 
 if with_tools
   cli11_dep = dependency('CLI11', include_type: 'system')
@@ -71,15 +59,24 @@ if with_tests
     doctest_dep = dependency('doctest', include_type: 'system')
   endif
   subdir('tests')
+elif get_option('tests').auto() and with_tools and not meson.is_subproject()
+  # Before Meson 1.7, `meson install` builds whatever a test needs. So they are not defined yet.
+  test(
+    'turn the tests on, and run them',
+    find_program('tests/support/first-run'),
+    args: meson.project_build_root(),
+    timeout: 0,
+    verbose: true,
+  )
 endif
 
 summary(
   {
     'MPI': f'@mpi_flavour@ @mpi_version@',
     'compiler wrapper': mpicxx.full_path(),
-    'launcher': mpiexec.full_path(),
+    'launcher': mpiexec.found() ? mpiexec_path : 'none found',
     'tools': with_tools,
-    'tests': with_tests,
+    'tests': get_option('tests'),
   },
   bool_yn: true,
 )

@@ -23,13 +23,18 @@ is_installed() {
     ninja-build) has ninja ;;
     binutils) has nm ;;
     xz-utils) has xz ;;
-    mpich) has mpiexec ;;
-    libmpich-dev) has_header mpi.h mpicxx ;;
+    mpich) has mpiexec || has srun ;;
+    libmpich-dev) has_header mpi.h mpicxx || has_header mpi.h ;;
     libspdlog-dev) pkg-config --exists spdlog ;;
     libxxhash-dev) pkg-config --exists libxxhash ;;
     libcli11-dev) pkg-config --exists CLI11 ;;
     nlohmann-json3-dev) pkg-config --exists nlohmann_json ;;
     libhdf5-mpich-dev) pkg-config --exists hdf5-mpich ;;
+    slurm-client) has sbatch ;;
+    munge | slurmctld | slurmd) PATH=$PATH:/usr/sbin has "$1" ;;
+    libpmix-dev) pkg-config --exists pmix ;;
+    iproute2) PATH=$PATH:/usr/sbin has ip ;;
+    procps) has pgrep ;;
     libcsv-dev) has_header csv.h ;;
     doctest-dev) has_header doctest/doctest.h ;;
     libconcurrentqueue-dev)
@@ -69,7 +74,6 @@ need() {
 
 # need_to_build [PACKAGE...]: what every build needs, and these.
 need_to_build() {
-  [[ " $* " != *" doctest-dev "* ]] || set -- "$@" libcsv-dev  # the tests run the k-means example
   need g++ meson ninja-build pkg-config libspdlog-dev libconcurrentqueue-dev libxxhash-dev \
     libcli11-dev nlohmann-json3-dev "$@"
 }

@@ -19,7 +19,7 @@ pkg.generate(
   libraries_private: is_static ? [] : static_link_args,
   requires: is_static ? static_requires : [],
   extra_cflags: mpi_include_args + mpi_compile_args + ['-pthread'],
-  variables: {'mpicxx': mpicxx.full_path(), 'mpiexec': mpiexec.full_path()},
+  variables: {'mpicxx': mpicxx.full_path(), 'mpiexec': mpiexec_path},
 )
 
 cmake_dir = get_option('libdir') / 'cmake/skipring'
@@ -29,9 +29,10 @@ cmake_values = {
   'INCLUDE_DIR': get_option('prefix') / get_option('includedir'),
   'KIND': is_static ? 'STATIC' : 'SHARED',
   'NEEDS_SPDLOG': is_static and spdlog_dep.type_name() != 'internal' ? 'TRUE' : 'FALSE',
+  'MPI_IS_BUILT_IN': mpi_is_built_in ? 'TRUE' : 'FALSE',
   'MPICXX': mpicxx.full_path(),
   'MPICC': mpi_bindir / fs.name(mpicxx.full_path()).replace('mpicxx', 'mpicc'),
-  'MPIEXEC': mpiexec.full_path(),
+  'MPIEXEC': mpiexec_path,
   'MPI_HEADER_DIR': mpi_header_dir,
 }
 foreach name : ['skipringConfig.cmake', 'skipringConfigVersion.cmake']

@@ -2,7 +2,7 @@ if not is_variable('doctest_dep')
   doctest_dep = dependency('doctest', include_type: 'system')
 endif
 
-mpiexec_is_hydra = run_command(mpiexec, '--version', check: false).stdout().contains('HYDRA')
+mpiexec_is_hydra = mpi_launcher_says.contains('HYDRA')
 # Whether ranks outlive a death under skipring-launch. tests/launch checks that the library agrees.
 mpi_survives = false
 if mpiexec_is_hydra and mpi_version.version_compare('>=4') and mpi_version.version_compare('<4.3')

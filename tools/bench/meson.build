@@ -18,7 +18,7 @@ bench_text_lib = static_library(
   'flags.cpp',
   'json.cpp',
   'render.cpp',
-  cpp_args: '-DSKIPRING_MPIEXEC="@0@"'.format(mpiexec.full_path()),
+  cpp_args: '-DSKIPRING_MPIEXEC="@0@"'.format(mpiexec_path),
   dependencies: [cli11_dep, json_dep],
   override_options: ['optimization=0'],
 )

@@ -10,7 +10,7 @@ skipring_launch = executable(
   'skipring-launch',
   ['main.cpp', 'parent.cpp', 'posix.cpp', 'supervisor.cpp', 'transport.cpp', descriptor_source],
   cpp_args: [
-    '-DSKIPRING_MPIEXEC="@0@"'.format(mpiexec.full_path()),
+    '-DSKIPRING_MPIEXEC="@0@"'.format(mpiexec_path),
     '-DSKIPRING_VERSION="@0@"'.format(meson.project_version()),
   ],
   dependencies: launch_logic_dep,
