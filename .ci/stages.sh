@@ -1,0 +1,163 @@
+# The stages of .ci/run, which sources this. `stage_NAME` is the stage NAME, and `stage_NAME ARG`
+# the stage NAME-ARG. Each runs in a subshell, with its name in `stage`.
+# shellcheck shell=bash
+# shellcheck disable=SC2154  # .ci/run sets the variables
+
+unity=(-Dunity=on -Dunity_size=16)
+
+# The tracked files, and new ones that are not ignored.
+files() {
+  local file
+  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+    [[ -f $file ]] && echo "$file"
+  done
+}
+
+stage_format() {
+  files '*.[ch]' '*.[ch]pp' | xargs clang-format-19 --dry-run --Werror && count 1 0
+}
+
+stage_shellcheck() {
+  files | xargs grep -lIE '^(#!.*\<(ba)?sh|# shellcheck shell=.*)$' -m 1 | grep -v '\.md$' |
+    xargs shellcheck --external-sources && count 1 0
+}
+
+# At the lowest priority: it runs beside the other stages, on what they leave of the cores.
+stage_tidy() {
+  local folder=$reports/tidy groups
+  configure "$folder" -Dtests=enabled "${unity[@]}"
+  mapfile -t groups < <(find "$folder" -name '*-unity*.c' -o -name '*-unity*.cpp')
+  {
+    ls -S "${groups[@]}"
+    files '*.c' '*.cpp' | grep -vxF -f <(sed -E 's|.*/\.\./(.*)>$|\1|' "${groups[@]}")
+  } | nice -n 19 xargs -d '\n' -P "$(nproc)" -n 1 .ci/tidy "$folder" && count 1 0
+}
+
+stage_test() {
+  # One test starts a job with the launcher of another MPI.
+  conda_mpi openmpi >/dev/null && run_tests build-test -Dwerror=true
+}
+
+stage_packaging() {
+  local way
+  for way in $(tests/packaging/run --list | sed 's/\<cray\>//'); do
+    if tests/packaging/run "$way"; then count 1 0; else count 0 1; fi
+  done
+}
+
+# Apart from the other ways, because ccache cannot serve it from the tested build.
+stage_cray() { tests/packaging/run cray && count 1 0; }
+
+# The later builds are made for speed: in unity groups, and without optimisation.
+run_variant() {
+  CXX=$root/.ci/unity-cxx run_tests "build-$stage" "${unity[@]}" -Doptimization=0 "$@"
+}
+
+# Line tables are enough for a report's stack.
+run_sanitized() {
+  local flags='-g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
+  run_variant "-Db_sanitize=$1" "-Dcpp_args=$flags" "-Dc_args=$flags" "${@:2}" --no-suite slow
+}
+
+stage_asan() {
+  export ASAN_OPTIONS=detect_stack_use_after_return=1 UBSAN_OPTIONS=print_stacktrace=1
+  export LSAN_OPTIONS="suppressions=$root/.ci/lsan.supp print_suppressions=0"
+  # This plugin leaks, and is unloaded before the check, so no suppression could name it.
+  export HWLOC_PLUGINS_BLACKLIST=hwloc_pci
+  run_sanitized address,undefined
+}
+
+stage_tsan() {
+  export TSAN_OPTIONS="halt_on_error=1 second_deadlock_stack=1 suppressions=$root/.ci/tsan.supp"
+  # These suites run on one thread.
+  run_sanitized thread --no-suite topology --no-suite protocol --no-suite sim --no-suite serial
+}
+
+# solve_from_install: installs this stage's build, and has that demo solve a TSPLIB file.
+solve_from_install() {
+  local folder=build-$stage into=$reports/$stage.install targets
+  # `meson install` by itself would build all tests.
+  mapfile -t targets < <(meson introspect --installed --indent "$folder" |
+    sed -n "s|^ *\"$root/$folder/\([^\"]*\)\": .*|\1|p" | grep -v '^meson-private/\|\.cmake$')
+  ninja -C "$folder" "${targets[@]}" || return
+  meson install -C "$folder" --no-rebuild --quiet --destdir "$into" || return
+  allow_any_job
+  tests/support/expect-job --limit 120 --output '^Optimal tour length: 140$' -- \
+    "$(launcher_of "$folder")" -n 4 "$(find "$into" -name skipring-demo)" \
+    tests/demo/data/rectangle.tsp && count 1 0
+}
+
+# Compiles all that is installed against one MPI, and calls each of the libraries.
+stage_smoke() {
+  local build=(--mpi "$1" -Dwerror=true) suites=(--suite c --suite rlo) status=0
+  # Debian's MPICH cannot spawn.
+  [[ $1 != @(mpich5|openmpi) ]] || suites+=(--suite spawn)
+  run_variant "${build[@]}" "${suites[@]}" --no-suite slow || status=1
+  run_variant "${build[@]}" 'the halo exchange restarts bit for bit' || status=1
+  solve_from_install && return "$status"
+}
+
+# The newest g++, which compiles against glibc 2.28 and sees none of this system's libraries.
+use_newest_gcc() {
+  local prefix
+  prefix=$(conda_install gcc gxx_linux-64 sysroot_linux-64=2.28 spdlog cli11 nlohmann_json \
+    xxhash doctest) || return
+  export UNITY_CXX=$prefix/bin/x86_64-conda-linux-gnu-c++
+  export CXX="ccache $UNITY_CXX" CC="ccache $prefix/bin/x86_64-conda-linux-gnu-cc"
+  export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
+  "$UNITY_CXX" --version | head -n 1
+}
+
+use_clang() {
+  need clang-19
+  export UNITY_CXX=clang++-19 CC='ccache clang-19'
+}
+
+# Prints the folder of Debian 13's ConcurrentQueue, which is unpacked in the cache and not installed.
+debian_13_queue() {
+  local folder=$cache/concurrentqueue-1.0.4 apt
+  if [[ ! -d $folder/usr ]]; then
+    mkdir -p "$folder/lists/partial"
+    # shellcheck disable=SC2016  # apt's own variable
+    apt-get indextargets --format 'deb $(REPO_URI) trixie main' 'Label: Debian' | head -n 1 \
+      >"$folder/sources.list"
+    apt=(apt-get -qq -o "Dir::Etc::sourcelist=$folder/sources.list" -o Dir::Etc::sourceparts=-
+      -o "Dir::State::lists=$folder/lists" -o "Dir::Cache=$folder" -o APT::Sandbox::User=root)
+    (cd "$folder" && "${apt[@]}" update && "${apt[@]}" download libconcurrentqueue-dev &&
+      dpkg-deb --extract libconcurrentqueue-dev_1.0.4*.deb .) >&2 || return
+  fi
+  dirname "$(find "$folder/usr" -name concurrentqueue.h)"
+}
+
+memory_tests=(queue '10000 threads -n 2' 'bounded memory -n 2')
+
+# The test suite on one MPI. Three of them also vary something else, which saves three builds.
+stage_suite() {
+  local build=(--mpi "$1" -Dwerror=true) queue status=0
+  local left_out=(--no-suite slow --no-suite serial --no-suite topology)
+  case $1 in
+    mpich4.2) queue=$(debian_13_queue) && build+=("-Dcpp_args=-isystem$queue") ;;
+    mpich4.3) use_clang && left_out=(--no-suite slow) ;;
+    mpich5) use_newest_gcc && left_out=(--no-suite slow) ;;
+  esac || return
+  run_variant "${build[@]}" "${left_out[@]}" || status=1
+  run_variant "${build[@]}" --suite slurm || status=1
+  [[ ! ${queue-} ]] || run_variant "${build[@]}" "${memory_tests[@]}" || status=1
+  solve_from_install && return "$status"
+}
+
+# What a user's build is: optimised, and file by file, so that a missing #include shows.
+stage_release() {
+  local mpi
+  use_newest_gcc && mpi=$(conda_mpi mpich5) || return
+  configure "build-$stage" "-Dmpi=$mpi" -Dwerror=true
+  solve_from_install
+}
+
+# Clones every wrap, into a copy of the checkout.
+stage_wraps() {
+  local copy=$cache/wraps
+  rm -rf "$copy" && mkdir -p "$copy" && files | xargs -d '\n' cp --parents -t "$copy" || return
+  cd "$copy" && root=$copy || return
+  run_variant -Dwrap_mode=forcefallback -Dwerror=true "${memory_tests[@]}" && solve_from_install
+}
