@@ -3,8 +3,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154  # .ci/run sets the variables
 
-unity=(-Dunity=on -Dunity_size=16)
-
 # The tracked files, and new ones that are not ignored.
 files() {
   local file
@@ -25,7 +23,7 @@ stage_shellcheck() {
 # At the lowest priority: it runs beside the other stages, on what they leave of the cores.
 stage_tidy() {
   local folder=$reports/tidy groups
-  configure "$folder" -Dtests=enabled "${unity[@]}"
+  configure "$folder" -Dtests=enabled -Dunity=on -Dunity_size=16
   mapfile -t groups < <(find "$folder" -name '*-unity*.c' -o -name '*-unity*.cpp')
   {
     ls -S "${groups[@]}"
@@ -50,7 +48,8 @@ stage_cray() { tests/packaging/run cray && count 1 0; }
 
 # The later builds are made for speed: in unity groups, and without optimisation.
 run_variant() {
-  CXX=$root/.ci/unity-cxx run_tests "build-$stage" "${unity[@]}" -Doptimization=0 "$@"
+  CXX=$root/.ci/unity-cxx run_tests "build-$stage" -Dunity=on -Dunity_size=1000 -Doptimization=0 \
+    "$@"
 }
 
 # Line tables are enough for a report's stack.
@@ -108,10 +107,7 @@ use_newest_gcc() {
   "$UNITY_CXX" --version | head -n 1
 }
 
-use_clang() {
-  need clang-19
-  export UNITY_CXX=clang++-19 CC='ccache clang-19'
-}
+use_clang() { export UNITY_CXX=clang++-19 CC='ccache clang-19'; }
 
 # Prints the folder of Debian 13's ConcurrentQueue, which is unpacked in the cache and not installed.
 debian_13_queue() {

@@ -48,6 +48,7 @@ is_installed() {
 # need PACKAGE...: installs those of these Debian packages that are missing, or lists them.
 need() {
   local package missing=() as_root=()
+  [[ ${SKIPRING_INSTALL_PACKAGES-} != no ]] || return 0
   for package; do is_installed "$package" || missing+=("$package"); done
   ((${#missing[@]} > 0)) || return 0
 
