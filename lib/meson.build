@@ -38,12 +38,25 @@ logic_dep = declare_dependency(
   dependencies: threads_dep,
 )
 
+# A target of its own, so that a unity build does not spread its macros.
+log_writer_lib = static_library(
+  'skipring-log-writer',
+  'runtime/log_writer.cpp',
+  # It calls the application's sink through a class of another name.
+  cpp_args: cxx.get_supported_arguments('-fno-sanitize=vptr'),
+  include_directories: [public_include, private_include],
+  dependencies: spdlog_dep.partial_dependency(includes: true, compile_args: true),
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+
 skipring_lib = library(
   'skipring',
   service_sources,
   link_whole: logic_lib,
+  objects: log_writer_lib.extract_all_objects(recursive: false),
   include_directories: [public_include, private_include],
-  dependencies: [mpi_dep, threads_dep, dependency('dl'), spdlog_dep, concurrentqueue_dep, xxhash_dep],
+  dependencies: [mpi_dep, threads_dep, dependency('dl'), concurrentqueue_dep, xxhash_dep],
   gnu_symbol_visibility: 'inlineshidden',
   link_args: export_link_args,
   link_depends: export_map,
@@ -65,7 +78,7 @@ internals_dep = declare_dependency(
     build_by_default: false,
   ),
   include_directories: [public_include, private_include],
-  dependencies: [logic_dep, mpi_dep, spdlog_dep, concurrentqueue_dep],
+  dependencies: [logic_dep, mpi_dep, dependency('dl'), concurrentqueue_dep],
 )
 
 subdir('package')

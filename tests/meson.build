@@ -38,6 +38,7 @@ areas = [
   'c',
   'rlo',
   'bookmark',
+  'plugin',
   'tools',
   'sim',
   'demo',

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace spdlog::sinks {
@@ -16,6 +17,9 @@ class sink;
 namespace skipring {
 
 using Task = std::function<void()>;
+
+/// No line has the level `off`, which SKIPRING_LOG takes to silence the log.
+enum class LogLevel { trace, debug, info, warn, error, off };
 
 struct SendOptions {
   int channel = 0;  ///< 0 to 255, each with an inbox of its own
@@ -70,6 +74,9 @@ struct Options {
   std::shared_ptr<spdlog::sinks::sink> log_sink{};
   Tuning tuning{};
   SpawnOptions spawn{};
+  /// Gets the service's log instead of standard error, one line at a time, on a thread of its own.
+  /// If it throws, that line is lost.
+  std::function<void(LogLevel, std::string_view)> on_log{};
 };
 
 }  // namespace skipring

@@ -2,10 +2,7 @@
 #include "c/boundary.hpp"
 #include "c/items.hpp"
 
-#include <spdlog/sinks/sink.h>
-
 #include <limits>
-#include <mutex>
 #include <utility>
 
 struct skipring_vote {
@@ -19,28 +16,6 @@ struct skipring_task {
 
 namespace skipring::c {
 namespace {
-
-class CallbackSink final : public spdlog::sinks::sink {
- public:
-  explicit CallbackSink(const skipring_options& options)
-      : function_(options.log), context_(options.context) {}
-
-  void log(const spdlog::details::log_msg& message) override {
-    static_assert(static_cast<int>(spdlog::level::err) == SKIPRING_LOG_ERROR);
-    const auto level = static_cast<skipring_log_level>(std::min(message.level, spdlog::level::err));
-    const std::string line(message.payload.data(), message.payload.size());
-    const std::lock_guard lock(mutex_);
-    function_(level, line.c_str(), context_);
-  }
-  void flush() override {}
-  void set_pattern(const std::string&) override {}
-  void set_formatter(std::unique_ptr<spdlog::formatter>) override {}
-
- private:
-  decltype(skipring_options::log) function_;
-  void* context_;
-  std::mutex mutex_;
-};
 
 template <class T>
 void set_if_given(std::optional<T>& setting, std::int64_t value, const char* name) {
@@ -142,7 +117,12 @@ Options to_options(const skipring_options* given) {
       call_back(load, state.data(), state.size(), context);
     };
   }
-  if (from.log != nullptr) to.log_sink = std::make_shared<CallbackSink>(from);
+  if (const auto log = from.log) {
+    static_assert(static_cast<int>(LogLevel::error) == SKIPRING_LOG_ERROR);
+    to.on_log = [=](LogLevel level, std::string_view line) {
+      log(static_cast<skipring_log_level>(level), std::string(line).c_str(), context);
+    };
+  }
   return to;
 }
 

@@ -8,8 +8,7 @@ if not is_static and get_option('prefix') != '/usr'
   pc_link_args = ['-Wl,-rpath,${libdir}'] + pc_link_args
 endif
 # What a program must add when it links the static library, even a program in C.
-static_link_args = ['-lstdc++', '-lm']
-static_requires = spdlog_dep.type_name() == 'pkgconfig' ? ['spdlog'] : []
+static_link_args = ['-lstdc++', '-lm', '-ldl']
 
 # Written out, because given the library target Meson would also list what only its build needs.
 pkg.generate(
@@ -17,7 +16,6 @@ pkg.generate(
   description: 'Rootless broadcast and agreement for MPI programs',
   libraries: ['-L${libdir}', '-lskipring'] + pc_link_args + (is_static ? static_link_args : []),
   libraries_private: is_static ? [] : static_link_args,
-  requires: is_static ? static_requires : [],
   extra_cflags: mpi_include_args + mpi_compile_args + ['-pthread'],
   variables: {'mpicxx': mpicxx.full_path(), 'mpiexec': mpiexec_path},
 )
@@ -28,7 +26,6 @@ cmake_values = {
   'CMAKE_DIR': get_option('prefix') / cmake_dir,
   'INCLUDE_DIR': get_option('prefix') / get_option('includedir'),
   'KIND': is_static ? 'STATIC' : 'SHARED',
-  'NEEDS_SPDLOG': is_static and spdlog_dep.type_name() != 'internal' ? 'TRUE' : 'FALSE',
   'MPI_IS_BUILT_IN': mpi_is_built_in ? 'TRUE' : 'FALSE',
   'MPICXX': mpicxx.full_path(),
   'MPICC': mpi_bindir / fs.name(mpicxx.full_path()).replace('mpicxx', 'mpicc'),

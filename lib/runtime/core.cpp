@@ -14,7 +14,7 @@ Core::Core(Service& service, Options options, runtime::Settings settings, int pr
     : service_(service),
       options_(std::move(options)),
       settings_(std::move(settings)),
-      log_(process, settings_.log_level, options_.log_sink),
+      log_(process, settings_.log_level, options_.log_sink, options_.on_log),
       pool_(*this, options_.callback_threads, options_.executor, signal_,
             [this](const std::string& cause) { fail(cause); }) {}
 

@@ -1,43 +1,20 @@
 #include "runtime/log.hpp"
 
+#include "runtime/log_writer.hpp"
 #include "runtime/thread.hpp"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <utility>
 
 namespace skipring::runtime {
 namespace {
 
 /// A sink that falls this far behind loses lines, and is told how many.
 constexpr std::size_t max_waiting_lines = 1 << 16;
-
-struct Line {
-  spdlog::log_clock::time_point time;
-  spdlog::level::level_enum level;
-  std::string text;
-};
-
-spdlog::level::level_enum to_spdlog(LogLevel level) {
-  switch (level) {
-    case LogLevel::trace:
-      return spdlog::level::trace;
-    case LogLevel::debug:
-      return spdlog::level::debug;
-    case LogLevel::info:
-      return spdlog::level::info;
-    case LogLevel::warn:
-      return spdlog::level::warn;
-    case LogLevel::error:
-    case LogLevel::off:
-      break;
-  }
-  return spdlog::level::err;
-}
 
 /// Keys and reasons are users' text: they must not start a line or steer a terminal.
 void append_escaped(std::string& line, std::string_view text) {
@@ -57,16 +34,13 @@ void append_escaped(std::string& line, std::string_view text) {
 }  // namespace
 
 struct Log::Backend {
-  Backend(int first_rank, spdlog::sink_ptr sink)
-      : rank(first_rank),
-        own_thread(sink != nullptr),
-        logger("skipring",
-               sink ? std::move(sink) : std::make_shared<spdlog::sinks::stderr_sink_mt>()) {
-    logger.set_level(spdlog::level::trace);
+  Backend(int first_rank, const std::shared_ptr<spdlog::sinks::sink>& sink, Function on_log)
+      : rank(first_rank), own_thread(sink || on_log), function(std::move(on_log)) {
+    if (sink || !function) writer.emplace(sink);
   }
 
-  Line make_line(LogLevel level, std::string_view text) const {
-    Line line{spdlog::log_clock::now(), to_spdlog(level), "[rank " + std::to_string(rank) + "] "};
+  LogLine make_line(LogLevel level, std::string_view text) const {
+    LogLine line{std::chrono::system_clock::now(), level, "[rank " + std::to_string(rank) + "] "};
     append_escaped(line.text, text);
     return line;
   }
@@ -80,11 +54,12 @@ struct Log::Backend {
     }
   }
 
-  void emit(const Line& line) noexcept {
-    quietly([&] { logger.log(line.time, {}, line.level, spdlog::string_view_t(line.text)); });
+  void emit(const LogLine& line) noexcept {
+    if (writer) quietly([&] { writer->write(line); });
+    if (function) quietly([&] { function(line.level, line.text); });
   }
 
-  void enqueue(Line line) {
+  void enqueue(LogLine line) {
     const std::lock_guard lock(mutex);
     // Most services never log, so the thread starts with the first line.
     if (!thread.joinable()) thread = start_thread("skipring-log", [this] { feed_sink(); });
@@ -102,15 +77,15 @@ struct Log::Backend {
     while (true) {
       changed.wait(lock, [&] { return !waiting.empty() || stopping; });
       if (waiting.empty()) return;
-      const std::vector<Line> lines = std::exchange(waiting, {});
+      const std::vector<LogLine> lines = std::exchange(waiting, {});
       const std::size_t lost = std::exchange(dropped, 0);
       lock.unlock();
-      for (const Line& line : lines) emit(line);
+      for (const LogLine& line : lines) emit(line);
       if (lost > 0) {
         emit(make_line(LogLevel::warn,
                        std::to_string(lost) + " lines were dropped: the log sink is too slow"));
       }
-      quietly([&] { logger.flush(); });
+      if (writer) quietly([&] { writer->flush(); });
       lock.lock();
       written += lines.size();
       changed.notify_all();
@@ -123,11 +98,12 @@ struct Log::Backend {
   std::atomic<int> rank;
   const bool own_thread;
   const pid_t process = getpid();
-  spdlog::logger logger;
+  const Function function;
+  std::optional<LogWriter> writer;
 
   std::mutex mutex;  // guards all below
   std::condition_variable changed;
-  std::vector<Line> waiting;
+  std::vector<LogLine> waiting;
   std::size_t dropped = 0;
   std::uint64_t accepted = 0;
   std::uint64_t written = 0;
@@ -135,8 +111,9 @@ struct Log::Backend {
   std::thread thread;
 };
 
-Log::Log(int rank, LogLevel level, std::shared_ptr<spdlog::sinks::sink> sink)
-    : level_(level), backend_(std::make_unique<Backend>(rank, std::move(sink))) {}
+Log::Log(int rank, LogLevel level, const std::shared_ptr<spdlog::sinks::sink>& sink,
+         Function function)
+    : level_(level), backend_(std::make_unique<Backend>(rank, sink, std::move(function))) {}
 
 Log::~Log() {
   if (backend_->forked()) {
@@ -155,7 +132,7 @@ Log::~Log() {
 void Log::write(LogLevel level, std::string_view text) const noexcept {
   if (!enabled(level) || level == LogLevel::off || backend_->forked()) return;
   Backend::quietly([&] {
-    Line line = backend_->make_line(level, text);
+    LogLine line = backend_->make_line(level, text);
     if (backend_->own_thread) {
       backend_->enqueue(std::move(line));
     } else {

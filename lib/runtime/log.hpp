@@ -7,12 +7,15 @@
 
 namespace skipring::runtime {
 
-/// One service's logger. Thread-safe. It is not in spdlog's registry, so the application may shut
-/// spdlog down. An application's sink is user code, so it runs on a thread of its own.
+/// One service's logger. Thread-safe. An application's sink or function is user code, so it runs
+/// on a thread of its own.
 class Log {
  public:
-  /// Without a `sink`, lines go to standard error.
-  Log(int rank, LogLevel level, std::shared_ptr<spdlog::sinks::sink> sink);
+  using Function = decltype(Options::on_log);
+
+  /// With neither a `sink` nor a `function`, lines go to standard error.
+  Log(int rank, LogLevel level, const std::shared_ptr<spdlog::sinks::sink>& sink,
+      Function function = {});
   ~Log();
 
   bool enabled(LogLevel level) const { return level >= level_; }

@@ -11,7 +11,7 @@
 
 namespace skipring::runtime {
 
-enum class LogLevel { trace, debug, info, warn, error, off };
+using skipring::LogLevel;
 
 /// Every tuning value, resolved: the option, else the environment variable, else this default.
 struct Settings {

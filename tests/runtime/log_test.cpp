@@ -8,6 +8,7 @@
 
 #include <latch>
 #include <mutex>
+#include <thread>
 
 namespace {
 
@@ -46,6 +47,29 @@ TEST_CASE_FIXTURE(WithSink, "lines at the level or above carry the present rank"
   log->set_rank(7);
   log->write(LogLevel::error, "two");
   CHECK(lines() == Lines{"[rank 3] one", "[rank 7] two"});
+}
+
+TEST_CASE_FIXTURE(WithSink, "a function gets each line and its level, on another thread") {
+  std::vector<std::pair<LogLevel, std::string>> got;
+  std::thread::id caller = std::this_thread::get_id();
+  const auto function = [&](LogLevel level, std::string_view line) {
+    caller = std::this_thread::get_id();
+    got.emplace_back(level, line);
+    if (level == LogLevel::info) throw 1;
+  };
+  Lines in_sink;
+  SUBCASE("alone") { log.emplace(3, LogLevel::info, nullptr, function); }
+  SUBCASE("beside a sink, which keeps its own level") {
+    log.emplace(3, LogLevel::info, sink, function);
+    sink->set_level(spdlog::level::warn);
+    in_sink = {"[rank 3] two"};
+  }
+  log->write(LogLevel::debug, "hidden");
+  log->write(LogLevel::info, "one");
+  log->write(LogLevel::error, "two");
+  CHECK(lines() == in_sink);
+  CHECK(got == decltype(got){{LogLevel::info, "[rank 3] one"}, {LogLevel::error, "[rank 3] two"}});
+  CHECK(caller != std::this_thread::get_id());
 }
 
 TEST_CASE_FIXTURE(WithSink, "a user's text is no format and starts no line") {

@@ -5,7 +5,7 @@ unit_tests += {
     'log_test.cpp',
     'settings_test.cpp',
     cpp_args: '-DTUNING_MANUAL="@0@"'.format(meson.project_source_root() / 'docs/tuning.md'),
-    dependencies: [unit_test_dep, internals_dep],
+    dependencies: [unit_test_dep, internals_dep, spdlog_dep],
   ),
 }
 
