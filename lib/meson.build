@@ -19,6 +19,7 @@ subdir('topology')
 subdir('wire')
 subdir('protocol')
 subdir('protocol/collectives')
+subdir('loader')
 subdir('transport')
 subdir('runtime')
 subdir('c')
@@ -58,6 +59,7 @@ skipring_lib = library(
   include_directories: [public_include, private_include],
   dependencies: [mpi_dep, threads_dep, dependency('dl'), concurrentqueue_dep, xxhash_dep],
   gnu_symbol_visibility: 'inlineshidden',
+  cpp_args: get_option('default_library') == 'static' ? ['-DSKIPRING_STATIC_LIBRARY'] : [],
   link_args: export_link_args,
   link_depends: export_map,
   version: meson.project_version(),

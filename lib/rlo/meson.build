@@ -10,6 +10,7 @@ rlo_lib = library(
   gnu_symbol_visibility: 'inlineshidden',
   link_args: cxx.get_supported_link_arguments(
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    '-Wl,-z,nodelete', # MPI keeps its callbacks
   ),
   link_depends: rlo_map,
   version: meson.project_version(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "loader/plugins.hpp"
 #include "runtime/callback_pool.hpp"
 #include "runtime/callbacks.hpp"
 #include "runtime/counters.hpp"
@@ -128,6 +129,7 @@ class Core : public std::enable_shared_from_this<Core> {
   }
   void await_membership();
 
+  const loader::Plugins plugins_;  // outlives everything that may hold their code
   Service& service_;
   const Options options_;
   const runtime::Settings settings_;

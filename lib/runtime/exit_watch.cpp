@@ -4,6 +4,7 @@
 // registers comes before all others.
 #include "runtime/exit_watch.hpp"
 
+#include "loader/objects.hpp"
 #include "runtime/inside.hpp"
 
 #include <cstdlib>
@@ -24,7 +25,10 @@ struct Lookout {
 };
 
 // For the main thread, which need not be the one that constructs a service.
-[[gnu::constructor]] void watch_from_the_start() { watch_exit_of_this_thread(); }
+[[gnu::constructor]] void watch_from_the_start() {
+  loader::stay_loaded();  // dlclose does not withdraw a handler of on_exit()
+  watch_exit_of_this_thread();
+}
 
 }  // namespace
 

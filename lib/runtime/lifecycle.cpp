@@ -3,6 +3,7 @@
 #include "runtime/core.hpp"
 #include "runtime/exit_watch.hpp"
 #include "runtime/progress.hpp"
+#include "transport/finalize.hpp"
 #include "transport/process_manager.hpp"
 #include "transport/spawn/spawn.hpp"
 #include "transport/survival/launcher.hpp"
@@ -107,6 +108,7 @@ void shut_down_what_is_left() {
     flush_streams();
     std::_Exit(status);
   }
+  loader::Plugins::keep_for_good();
   std::vector<std::shared_ptr<detail::Core>> left;
   std::list<Lingerer> lingerers;
   {
@@ -131,6 +133,7 @@ void register_service(detail::Core& core) {
 }
 
 void unregister_service(detail::Core& core) {
+  if (failing_exit_status() != 0) loader::Plugins::keep_for_good();
   const std::lock_guard lock(process().mutex);
   std::erase(process().services, &core);
   if (process().manager == &core) process().manager = nullptr;

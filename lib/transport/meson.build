@@ -4,6 +4,7 @@ descriptor_source = files('descriptor.cpp')
 service_sources += descriptor_source + files(
   'cores.cpp',
   'doorbell.cpp',
+  'finalize.cpp',
   'mesh.cpp',
   'mpi.cpp',
   'network.cpp',

@@ -4,11 +4,8 @@
 
 #include <skipring/error.hpp>
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
@@ -16,8 +13,6 @@
 
 namespace skipring::transport {
 namespace {
-
-std::atomic<void (*)()> finalize_hook = nullptr;
 
 class Group {
  public:
@@ -36,9 +31,9 @@ class Group {
   MPI_Group group_ = MPI_GROUP_NULL;
 };
 
-int make_keyval(MPI_Comm_delete_attr_function* on_delete) {
+int make_keyval() {
   int keyval = MPI_KEYVAL_INVALID;
-  check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &keyval, nullptr),
+  check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &keyval, nullptr),
         "MPI_Comm_create_keyval");
   return keyval;
 }
@@ -157,18 +152,6 @@ bool start_mpi(int* argc, char*** argv) {
   return true;
 }
 
-// MPI_Finalize deletes the attributes of MPI_COMM_SELF before it does anything else.
-void call_at_finalize(void (*hook)()) {
-  finalize_hook = hook;
-  int keyval = make_keyval([](MPI_Comm, int, void* function, void*) {
-    reinterpret_cast<void (*)()>(function)();
-    return MPI_SUCCESS;
-  });
-  check(MPI_Comm_set_attr(MPI_COMM_SELF, keyval, reinterpret_cast<void*>(hook)),
-        "MPI_Comm_set_attr");
-  MPI_Comm_free_keyval(&keyval);
-}
-
 int world_rank() {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -239,7 +222,7 @@ void Communicator::gather_bytes(const void* value, void* values, int size,
 }
 
 int Communicator::find_node(MPI_Comm original) const {
-  static const int keyval = make_keyval(MPI_COMM_NULL_DELETE_FN);
+  static const int keyval = make_keyval();
   void* remembered = nullptr;
   int found = 0;
   check(MPI_Comm_get_attr(original, keyval, &remembered, &found), "MPI_Comm_get_attr");
@@ -267,15 +250,3 @@ MPI_Comm Communicator::subset(const std::vector<int>& ranks, int tag) const {
 }
 
 }  // namespace skipring::transport
-
-#ifdef MPICH
-// MPICH turns its locks off before it deletes those attributes. If the progress thread is inside an
-// MPI call just then, a lock stays taken and MPI_Finalize aborts. So the hook runs here, earlier
-// still, whenever the program's call comes this way. Weak, so that a program may define its own.
-extern "C" __attribute__((weak, visibility("default"))) int MPI_Finalize() {
-  if (const auto hook = skipring::transport::finalize_hook.load()) hook();
-  // The next definition may be a profiling tool's.
-  const auto next = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "MPI_Finalize"));
-  return next != nullptr ? next() : PMPI_Finalize();
-}
-#endif

@@ -32,8 +32,6 @@ bool mpi_is_running();
 void require_threaded_mpi();
 /// Returns false if MPI was running already.
 bool start_mpi(int* argc, char*** argv);
-/// Makes `hook` the first thing that MPI_Finalize does. It may be called twice.
-void call_at_finalize(void (*hook)());
 int world_rank();
 /// What this process has printed reaches the user first.
 [[noreturn]] void abort_job(int status);

@@ -5,3 +5,42 @@ job_tests += {
   'exe': files('private-spdlog-test')[0],
   'args': [skipring_lib],
 }
+
+host_deps = [mpi_dep, dependency('dl')]
+# Calls are bound at the first use in one host, and at its start, in read-only memory, in the other.
+lazy_host = executable('lazy-host', 'host.c', dependencies: host_deps, link_args: '-Wl,-z,lazy')
+bound_host = executable(
+  'bound-host',
+  'host.c',
+  dependencies: host_deps,
+  link_args: '-Wl,-z,now,-z,relro',
+)
+finalizer = shared_module('finalizer', 'finalizer.c', dependencies: mpi_dep)
+plugin = shared_module('plugin', 'plugin.c', dependencies: skipring_dep)
+static_plugin = shared_module('static-plugin', 'plugin.c', dependencies: internals_dep)
+
+# A plugin that holds the static library stays loaded with it.
+gone = get_option('default_library') == 'static' ? [] : ['expect-gone']
+busy = ['start', plugin, 'watch']
+foreach name, steps : {
+  'a plugin is stopped, unloaded and loaded again': [
+    ['start', plugin, 'stop', 'unload', gone],
+    ['start', plugin, 'stop', 'unload', 'finalize'],
+  ],
+  'a plugin with the static library is unloaded': [
+    ['start', static_plugin, 'stop', 'unload', 'finalize'],
+  ],
+  'a busy plugin is unloaded': ['start', plugin, 'unload', 'expect-kept', 'finalize'],
+  'two copies of the library are busy': [busy, 'start', static_plugin, 'watch', 'finalize'],
+  'a tool finalizes under a busy plugin': [busy, 'finalize-as-a-tool'],
+  'an interpreter finalizes under a busy plugin': [busy, 'finalize-by-name'],
+  'a later library finalizes under a busy plugin': [busy, 'finalize-in', finalizer],
+}
+  job_tests += {'name': name, 'exe': bound_host, 'ranks': [2], 'args': steps}
+endforeach
+job_tests += {
+  'name': 'a lazily bound host finalizes under a busy plugin',
+  'exe': lazy_host,
+  'ranks': [2],
+  'args': [busy, 'finalize'],
+}
