@@ -7,17 +7,38 @@
 #include "loader/objects.hpp"
 #include "runtime/inside.hpp"
 
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 namespace skipring::runtime {
 namespace {
 
 constinit thread_local int failing_status = 0;
+constinit thread_local bool from_mpi = false;
+
+const void* library_of(const void* code) {
+  Dl_info info{};
+  return dladdr(code, &info) != 0 ? info.dli_fbase : nullptr;
+}
+
+bool is_inside_mpi() {
+  std::array<void*, 64> callers{};
+  const int count = backtrace(callers.data(), callers.size());
+  const void* mpi = library_of(reinterpret_cast<const void*>(PMPI_Abort));
+  return std::any_of(callers.begin(), callers.begin() + count,
+                     [&](const void* caller) { return library_of(caller) == mpi; });
+}
 
 void note_exit(int status, void*) {
   if (failing_status != 0) return;
   failing_status = status & 0xff;
   if (failing_status == 0 && Inside::any_running_service()) failing_status = EXIT_FAILURE;
+  from_mpi = failing_status != 0 && is_inside_mpi();
 }
 
 struct Lookout {
@@ -33,6 +54,8 @@ struct Lookout {
 }  // namespace
 
 int failing_exit_status() { return failing_status; }
+
+bool mpi_called_exit() { return from_mpi; }
 
 void watch_exit() { on_exit(note_exit, nullptr); }
 

@@ -6,6 +6,8 @@ namespace skipring::runtime {
 /// The status, if this thread is inside exit() and that is a failure; else 0. An exit from a
 /// callback always is one, because its service can never finish.
 int failing_exit_status();
+/// Whether that exit() came from inside MPI, as in MPI_Abort. MPI must not be entered again then.
+bool mpi_called_exit();
 
 /// Makes it known to the static objects that exist by now, whichever thread exits.
 void watch_exit();

@@ -97,6 +97,7 @@ bool has_services() {
 [[gnu::destructor]] void end_failing_exit() {
   const int status = failing_exit_status();
   if (status == 0 || in_forked_child || process().aborting || !transport::mpi_is_running()) return;
+  if (mpi_called_exit()) return;
   if (process().surviving || !(process().skipped_finalize || has_services())) return;
   abort_because("this process exits while other ranks may be waiting for it", status);
 }

@@ -128,6 +128,12 @@ SCENARIO(abort_job) {
   abort_job("no {input} %s", 4);
 }
 
+SCENARIO(mpi_abort) {
+  start_mpi();
+  function_static({});
+  MPI_Abort(MPI_COMM_WORLD, 6);
+}
+
 // The argument says what holds the last reference.
 SCENARIO(destroyed_by_its_own) {
   const std::string who = argv[2];

@@ -55,6 +55,14 @@ foreach who, status : {'main': 4, 'c': 5, 'callback': 1}
   }
 endforeach
 
+guest_jobs += {
+  'the exit inside MPI_Abort is left alone': {
+    'args': ['mpi_abort'],
+    'status': 6,
+    'no_output': ['process exits'],
+  },
+}
+
 foreach who : ['continuation', 'no_threads', 'pool', 'executor', 'nested', 'prepare']
   guest_jobs += {
     'a service is destroyed by its own: ' + who: {
