@@ -78,7 +78,8 @@ job_tests += [
   },
 ]
 
-if mpiexec_is_hydra
+# MPICH 4.3 and MVAPICH 4.1 often crash in MPI_Intercomm_merge over UCX's TCP.
+if mpi_survives or mpiexec_is_hydra and mpi_version.version_compare('>=5')
   # No rank here sends to one that has died, which is what the newer MPICHs cannot bear.
   resizing += {'launcher': skipring_launch, 'depends': [skipring_launch]}
   resizing += {'flags': ['--survive-anyway']}
