@@ -88,11 +88,16 @@ class Pool {
   std::array<Shelf, std::bit_width(largest_pooled_bytes)> shelves_;
 };
 
-// Never destroyed: a static Message may return its buffer after all other statics are gone.
-Pool& pool() {
-  static Pool* const instance = std::make_unique<Pool>().release();
-  return *instance;
-}
+// Never destroyed: a static Message may return its buffer after all other statics are gone. Not
+// made on first use either: a child that was forked meanwhile would wait for that for ever.
+union Undestroyed {
+  constexpr Undestroyed() : pool() {}
+  ~Undestroyed() {}
+  Pool pool;
+};
+constinit Undestroyed undestroyed;
+
+Pool& pool() { return undestroyed.pool; }
 
 Slice first_reference(std::unique_ptr<Buffer> buffer) {
   buffer->add_references(1);
