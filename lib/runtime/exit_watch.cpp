@@ -13,11 +13,13 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdlib>
 
 namespace skipring::runtime {
 namespace {
 
+constinit std::atomic<bool> watching = false;
 constinit thread_local int failing_status = 0;
 constinit thread_local bool from_mpi = false;
 
@@ -42,7 +44,9 @@ void note_exit(int status, void*) {
 }
 
 struct Lookout {
-  ~Lookout() { watch_exit(); }
+  ~Lookout() {
+    if (watching) on_exit(note_exit, nullptr);
+  }
 };
 
 // For the main thread, which need not be the one that constructs a service.
@@ -57,7 +61,11 @@ int failing_exit_status() { return failing_status; }
 
 bool mpi_called_exit() { return from_mpi; }
 
-void watch_exit() { on_exit(note_exit, nullptr); }
+void watch_exit() {
+  // Unlike a handler of atexit(), this one would outlive a dlclose.
+  if (!watching.exchange(true)) loader::stay_loaded();
+  on_exit(note_exit, nullptr);
+}
 
 void watch_exit_of_this_thread() { thread_local const Lookout lookout; }
 
