@@ -3,6 +3,7 @@
 //
 // It goes in rounds: exchange the counts, collect, agree on the outcome. One round is the rule.
 // More let the ranks report a stall together, and see a count drop when a send is cancelled.
+#include "bookmark/fortran.hpp"
 #include "bookmark/layer.hpp"
 
 #include <algorithm>
@@ -59,8 +60,10 @@ class Drain {
   Held run() {
     // Until all ranks are here, one of them may depend on this rank's other threads.
     await(PMPI_Ibarrier(comm_, &request_), request_, "MPI_Ibarrier");
+    // Before the pause, which could hold up a thread that is loading a library.
+    const auto fortran = find_uncovered_fortran();
     const Pause pause;
-    problem_ = find_obstacle();
+    problem_ = fortran ? Problem(Errc::unsupported, *fortran) : find_obstacle();
     last_progress_ = Clock::now();
     do {
       exchange_counts();

@@ -141,3 +141,17 @@ SKIPRING_INTERCEPT(MPI_Improbe, source, tag, comm, flag, message, status) {
   }
   return probe({source, tag}, comm, flag, message, status);
 }
+
+// MPICH's handles are integers, which its macros pass on as they are. Open MPI would look inside a
+// token. Its own numbers for Fortran are indices, so a token gets a negative one.
+#ifdef OPEN_MPI
+extern "C" SKIPRING_API MPI_Fint MPI_Message_c2f(MPI_Message message) {
+  if (!is_token(&message)) return PMPI_Message_c2f(message);
+  return static_cast<MPI_Fint>(-reinterpret_cast<std::intptr_t>(message));
+}
+
+extern "C" SKIPRING_API MPI_Message MPI_Message_f2c(MPI_Fint number) {
+  auto* const token = reinterpret_cast<MPI_Message>(-std::intptr_t{number});
+  return is_token(&token) ? token : PMPI_Message_f2c(number);
+}
+#endif

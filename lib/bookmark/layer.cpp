@@ -1,5 +1,8 @@
 #include "bookmark/layer.hpp"
 
+#include "bookmark/fortran.hpp"
+#include "loader/objects.hpp"
+
 #include <algorithm>
 #include <iterator>
 
@@ -41,6 +44,8 @@ int stop(MPI_Comm, int, void*, void*) {
 }  // namespace
 
 void Layer::start() {
+  loader::stay_loaded();
+  cover_fortran();
   loopback.open();
   int key = MPI_KEYVAL_INVALID;
   PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &key, nullptr);
@@ -72,7 +77,8 @@ void Layer::require_running() const {
   throw Error(
       Errc::unsupported,
       "bookmark: the layer did not see MPI_Init, so it has counted nothing; put "
-      "-lskipring-bookmark ahead of the MPI library and other profiling tools when linking");
+      "-lskipring-bookmark ahead of the MPI library and other profiling tools when linking. "
+      "Fortran's calls are covered only if its binding is a shared library of its own");
 }
 
 void Layer::wait_for_drain(Lock& lock) {

@@ -4,6 +4,7 @@ bookmark_lib = library(
   'c_interface.cpp',
   'communicators.cpp',
   'drain.cpp',
+  'fortran.cpp',
   'intercept_communicators.cpp',
   'intercept_completion.cpp',
   'intercept_transfer.cpp',
@@ -13,8 +14,10 @@ bookmark_lib = library(
   'service.cpp',
   'snapshot.cpp',
   'transfer.cpp',
+  # A shared Skipring does not export these.
+  get_option('default_library') == 'static' ? [] : loader_sources,
   include_directories: private_include,
-  dependencies: [skipring_dep, xxhash_dep],
+  dependencies: [skipring_dep, xxhash_dep, dependency('dl')],
   gnu_symbol_visibility: 'inlineshidden',
   link_args: cxx.get_supported_link_arguments(
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',

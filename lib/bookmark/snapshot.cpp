@@ -6,6 +6,7 @@
 //   XXH64 of all that precedes
 //
 // A name and data are a length followed by as many bytes.
+#include "bookmark/fortran.hpp"
 #include "bookmark/layer.hpp"
 
 #include <algorithm>
@@ -234,6 +235,10 @@ std::vector<std::byte> save() {
 Held restore(std::span<const std::byte> bytes) {
   Layer& state = layer();
   state.require_running();
+  if (const auto fortran = find_uncovered_fortran()) {
+    throw Error(Errc::unsupported,
+                "bookmark::restore: rank " + std::to_string(state.world_rank) + ' ' + *fortran);
+  }
   std::vector<Unclaimed> groups = decode(bytes, state.world_size, state.world_rank);
   state.reap_orphans();
 

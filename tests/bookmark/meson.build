@@ -33,3 +33,5 @@ job_tests += [
     'suites': ['slow'],
   },
 ]
+
+subdir('fortran')
