@@ -79,29 +79,32 @@ constexpr Layout layouts[] = {
 };
 
 template <class Choice, std::size_t N>
-const Choice& choose(const Document& file, const std::string& keyword, const Choice (&choices)[N],
-                     std::string names) {
+const Choice& choose(const Document& file, const char* keyword, const Choice (&choices)[N],
+                     const char* other = "") {
+  std::string names = other;
   const Document::Entry& entry = *file.entry(keyword);
   for (const Choice& choice : choices) {
     if (choice.name == entry.word()) return choice;
     names.append(names.empty() ? "" : ", ").append(choice.name);
   }
-  file.fail(entry.line, keyword + " " + quote(entry.value) + " is not supported; use " + names);
+  file.fail(entry.line, keyword + (" " + quote(entry.value)) + " is not supported; use " + names);
 }
 
-const Document::Section& needed_section(const Document& file, const std::string& keyword) {
+const Document::Section& needed_section(const Document& file, const char* keyword) {
   if (const auto* section = file.section(keyword)) return *section;
-  file.fail(file.last_line(), "the file ends without " + keyword + ", which EDGE_WEIGHT_TYPE " +
+  file.fail(file.last_line(), std::string("the file ends without ") + keyword +
+                                  ", which EDGE_WEIGHT_TYPE " +
                                   file.entry("EDGE_WEIGHT_TYPE")->word() + " needs");
 }
 
 // A missing keyword is reported where the data starts.
-const Document::Entry& needed_entry(const Document& file, const std::string& keyword,
-                                    const std::string& example) {
+const Document::Entry& needed_entry(const Document& file, const char* keyword,
+                                    const char* example) {
   if (const auto* entry = file.entry(keyword)) return *entry;
   int line = file.last_line();
   for (const auto& [name, section] : file.sections()) line = std::min(line, section.line);
-  file.fail(line, keyword + " is missing; add a line such as \"" + keyword + " : " + example + '"');
+  file.fail(line, std::string(keyword) + " is missing; add a line such as \"" + keyword + " : " +
+                      example + '"');
 }
 
 void check_kind(const Document& file) {
@@ -184,7 +187,7 @@ void read_coordinates(const Document& file, Instance& instance) {
 
 void read_matrix(const Document& file, Instance& instance) {
   needed_entry(file, "EDGE_WEIGHT_FORMAT", "FULL_MATRIX");
-  const Layout& layout = choose(file, "EDGE_WEIGHT_FORMAT", layouts, "");
+  const Layout& layout = choose(file, "EDGE_WEIGHT_FORMAT", layouts);
   const Document::Section& section = needed_section(file, "EDGE_WEIGHT_SECTION");
 
   std::vector<std::array<int, 2>> cells;

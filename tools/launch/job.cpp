@@ -1,6 +1,7 @@
 #include "job.hpp"
 
-#include <cstring>
+#include <csignal>
+#include <map>
 
 namespace skipring::launch {
 namespace {
@@ -13,8 +14,16 @@ constexpr auto patience_with_stopped = 2s;
 constexpr auto patience_with_running = 20s;
 
 std::string signal_name(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return "signal " + std::to_string(signal) + (name ? std::string(" (SIG") + name + ")" : "");
+  // glibc has these names only from 2.32 on.
+  static const std::map<int, std::string> names = {
+      {SIGHUP, "HUP"},   {SIGINT, "INT"},   {SIGQUIT, "QUIT"}, {SIGILL, "ILL"},   {SIGTRAP, "TRAP"},
+      {SIGABRT, "ABRT"}, {SIGBUS, "BUS"},   {SIGFPE, "FPE"},   {SIGKILL, "KILL"}, {SIGUSR1, "USR1"},
+      {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"}, {SIGPIPE, "PIPE"}, {SIGALRM, "ALRM"}, {SIGTERM, "TERM"},
+      {SIGSTOP, "STOP"}, {SIGTSTP, "TSTP"}, {SIGTTIN, "TTIN"}, {SIGTTOU, "TTOU"}, {SIGXCPU, "XCPU"},
+      {SIGXFSZ, "XFSZ"}, {SIGSYS, "SYS"}};
+  const auto name = names.find(signal);
+  return "signal " + std::to_string(signal) +
+         (name == names.end() ? "" : " (SIG" + name->second + ")");
 }
 
 }  // namespace
