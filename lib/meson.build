@@ -18,7 +18,7 @@ service_sources = []
 subdir('topology')
 subdir('wire')
 subdir('protocol')
-subdir('protocol/collectives')
+subdir('features')
 subdir('loader')
 subdir('transport')
 subdir('runtime')

@@ -1,8 +1,14 @@
+// The protocols' actions, carried out by the runtime or by the simulator: one host for each
+// subject.
+//
+// Inside an action a host may read the Node, and count work in its Workload. Every other answer
+// comes as a later event.
 #pragma once
 
 #include <skipring/error.hpp>
 #include <skipring/view.hpp>
 
+#include "protocol/proposals/state.hpp"
 #include "protocol/roster.hpp"
 #include "wire/frame.hpp"
 
@@ -29,45 +35,55 @@ struct ViewBarrier {
   bool save_state = false;            ///< others join: save it before on_view
 };
 
-/// The protocols' actions, carried out by the runtime or by the simulator. No function here may
-/// call back into the Node: where an answer is due, it comes as a later event.
-class Host {
+class LinkHost {
  public:
-  virtual ~Host() = default;
-
   /// Links are FIFO, and lossless while both ends live. Never called for this process itself.
   virtual void transmit(int process, wire::Frame frame) = 0;
 
-  // Messages
+ protected:
+  ~LinkHost() = default;
+};
 
-  /// For the users' channels and the mail channel.
+/// For the users' channels.
+class MessageHost {
+ public:
+  /// Put them in the channel's inbox.
   virtual void deliver(const Delivery& delivery) = 0;
+  /// Run the channel's handler on each message, then call Node::handled().
+  virtual void handle(int channel, std::vector<Delivery> deliveries) = 0;
   /// After `true`, the host owes a Node::inbox_drained() once that has changed.
   virtual bool inbox_full(int channel) = 0;
-  /// That much of what was sent on a user's channel no longer counts against its window.
+  /// That much of what was sent no longer counts against the channel's window.
   virtual void release_window(int channel, std::uint64_t charge) = 0;
   /// Whether the window holds up a sender. Only the stall report asks.
   virtual bool sender_waits(int channel) = 0;
   /// The oldest Node::flush() has ended.
   virtual void flushed() = 0;
 
-  // Proposals
+ protected:
+  ~MessageHost() = default;
+};
 
+/// A proposal stays where it is while a callback is due for it, and another thread may read what
+/// that callback is shown.
+class ProposalHost {
+ public:
   /// Run the judge, then call Node::judged().
-  virtual void judge(const Case& proposal) = 0;
+  virtual void judge(const ProposalState& proposal) = 0;
   /// The outcome is known, so a judge that has not begun need not; judged() is still due.
   virtual void skip_judge(ProposalId id) = 0;
   /// Run on_decision, after all reported before. Return true if there is nothing to wait for, else
   /// call Node::reported() later. An approved future is ready after that.
-  virtual bool report(const Case& proposal) = 0;
+  virtual bool report(const ProposalState& proposal) = 0;
   /// A proposal of this rank has ended without approval: its future is ready.
-  virtual void settle(const Case& proposal) = 0;
-  virtual std::int64_t answer_poll(const Case& poll) = 0;
-  /// The poll has a verdict: approved, with the answers' tally, or failed.
-  virtual void poll_ended(const Case& poll) = 0;
+  virtual void settle(const ProposalState& proposal) = 0;
 
-  // Endings
+ protected:
+  ~ProposalHost() = default;
+};
 
+class EndingHost {
+ public:
   /// The inbox in whose pop_until_quiet() a thread waits, if nothing has arrived there since.
   virtual std::optional<int> awaited_inbox() = 0;
   virtual void quiet_round_ended(bool mismatch) = 0;
@@ -79,11 +95,15 @@ class Host {
   virtual void failed(Errc code, const std::string& what) = 0;
   virtual void report_stall(const std::string& text) = 0;
 
-  // Views
+ protected:
+  ~EndingHost() = default;
+};
 
+class ViewHost {
+ public:
   /// The old view's messages are all delivered, and the new view's follow. Spares learn it too.
   virtual void enter_view(const ViewChange& change) = 0;
-  /// The old view's proposals are all reported. Run the callbacks, then call Node::view_passed().
+  /// The old view's callbacks are all over. Run the view's own, then call Node::view_passed().
   virtual void pass_view(const ViewBarrier& barrier) = 0;
   /// A resize is about to bring `next`. A rank that leaves runs hand_over and closes; all refuse
   /// sends to those that leave. Then call Node::resize_prepared().
@@ -92,6 +112,17 @@ class Host {
   virtual void resize_ended(std::uint64_t token, const std::optional<Error>& error) = 0;
   /// Start `count` processes together with all others, then call Node::spawned().
   virtual void spawn(int count) = 0;
+
+ protected:
+  ~ViewHost() = default;
+};
+
+struct Hosts {
+  LinkHost& links;
+  MessageHost& messages;
+  ProposalHost& proposals;
+  EndingHost& endings;
+  ViewHost& views;
 };
 
 }  // namespace skipring::protocol

@@ -8,7 +8,7 @@ constexpr std::size_t copied_record_bytes = 2048;
 
 }  // namespace
 
-Links::Links(const Config& config, Host& host, int process)
+Links::Links(const Config& config, LinkHost& host, int process)
     : config_(config), host_(host), process_(process) {}
 
 void Links::adopt(std::shared_ptr<const Layout> layout) {
@@ -33,8 +33,22 @@ void Links::forward(int process, const wire::Frame& frame, Bytes record) {
     if (const auto open = frames_.find(process); open != frames_.end())
       close(process, open->second);
     transmit(process, frame);
+  } else {
+    append(process, record);
+  }
+}
+
+void Links::send_all(const std::vector<int>& processes, wire::Writer head) {
+  const Bytes record = head.bytes().subspan(wire::frame_header_bytes);
+  if (record.size() <= copied_record_bytes) {
+    for (const int process : processes) append(process, record);
     return;
   }
+  const wire::Frame frame{wire::seal_frame(head, epoch())};
+  for (const int process : processes) forward(process, frame, record);
+}
+
+void Links::append(int process, Bytes record) {
   wire::Writer& open = frame_for(process);
   open.put_raw(record);
   if (open.size() >= config_.frame_bytes) close(process, open);

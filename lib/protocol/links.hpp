@@ -12,7 +12,7 @@ namespace skipring::protocol {
 /// for one peer arrive in the order in which they were given.
 class Links {
  public:
-  Links(const Config& config, Host& host, int process);
+  Links(const Config& config, LinkHost& host, int process);
 
   /// Frames that are still open go out under the old roster.
   void adopt(std::shared_ptr<const Layout> layout);
@@ -37,6 +37,8 @@ class Links {
   }
   /// Passes on a record of `frame` as it is: a large one without copying it.
   void forward(int process, const wire::Frame& frame, Bytes record);
+  /// Sends `head`, an open frame with one record, to each of `processes`.
+  void send_all(const std::vector<int>& processes, wire::Writer head);
   void flush();
 
   /// Frames that this process has sent to itself.
@@ -44,11 +46,12 @@ class Links {
 
  private:
   wire::Writer& frame_for(int process);
+  void append(int process, Bytes record);
   void close(int process, wire::Writer& frame);
   void transmit(int process, wire::Frame frame);
 
   const Config& config_;
-  Host& host_;
+  LinkHost& host_;
   int process_;
   int rank_ = -1;
   std::shared_ptr<const Layout> layout_;

@@ -21,6 +21,7 @@ std::string name_of(const Subject& subject) {
   }
   if (subject.kind == Subject::Kind::delivery) return "flush()";
   const StreamId stream = subject.stream;
+  if (stream.channel == proposal_channel) return "opening a proposal";
   return (stream.destination == everyone
               ? "broadcasting"
               : "sending to rank " + std::to_string(stream.destination)) +
@@ -29,29 +30,35 @@ std::string name_of(const Subject& subject) {
 
 }  // namespace
 
-Node::Node(const Config& config, Host& host, int process)
-    : context_(config, host, process),
-      member_(context_, [this](const Case& resize) { views_.resizer().on_decided(resize); }),
+Node::Node(const Config& config, Hosts hosts, int process, std::span<Feature* const> features)
+    : context_(config, hosts, process),
+      member_(context_, *this, features,
+              [this](const ProposalState& resize) { views_.resizer().on_decided(resize); }),
       views_(context_, member_, [this](std::optional<std::string> loss) { end(std::move(loss)); }),
       watchdog_(context_, [this](const Subject& subject) { return follow(subject); }) {}
 
 void Node::advance(Time now) {
   Links& links = context_.links;
   while (!ended_) {
-    if (now >= views_.agreement().next_beat()) views_.agreement().beat(now);
+    if (now >= views_.paxos().next_beat()) views_.paxos().beat(now);
     read_early_frames();
     if (ended_) return;
-    member_.voting.expire(now);
+    member_.voting.advance(now);
     do {
-      member_.voting.docket().advance();
+      member_.voting.table().advance();
     } while (views_.pass_barriers());
+    member_.voting.send_runs();
     if (views_.running()) {
+      member_.features.advance(now);
+      if (!member_.voting.table().is_full()) member_.receiver.recheck(proposal_channel);
       member_.sender.advance();  // before the endings: the end of a flush may start a callback
       member_.endings.advance();
       member_.receiver.advance(member_.endings.lifts_limit());
       views_.advance();
     }
     if (ended_) return;
+    if (views_.running()) member_.sender.advance();  // a feature may have answered an ending
+    if (!views_.resizer().holds_handlers()) member_.handlers.advance();
     if (now >= watchdog_.next_check()) watchdog_.check(now, waits());
     links.flush();
 
@@ -63,22 +70,23 @@ void Node::advance(Time now) {
 
 Time Node::next_deadline() const {
   if (ended_) return never;
-  return std::min(
-      {member_.voting.next_deadline(), watchdog_.next_check(), views_.agreement().next_beat()});
+  return std::min({member_.voting.next_deadline(), watchdog_.next_check(),
+                   views_.paxos().next_beat(),
+                   views_.running() ? member_.features.next_deadline() : never});
 }
 
 void Node::link_failed(int process, const std::string& why) {
   if (ended_) return;
   const std::shared_ptr<const Layout>& layout = context_.links.shared_layout();
   if (context_.config.survive_failures) {
-    views_.agreement().suspect({process});
+    views_.paxos().suspect({process});
   } else if (!layout || layout->index_of(process) >= 0) {
     abort(Errc::mpi_failure, why);
   }
 }
 
 void Node::receive(int process, const wire::Frame& frame) {
-  views_.agreement().heard_from(process);
+  views_.paxos().heard_from(process);
   read_early_frames();
   read(process, frame);
 }
@@ -109,9 +117,9 @@ void Node::read(int process, const wire::Frame& frame) {
   while (const auto record = reader.next()) {
     if (ended_) return;
     const auto type = static_cast<RecordType>(record->type);
-    if (type == RecordType::letter || type == RecordType::letter_chunk) {
-      if (const auto letter = letter_in(*record, frame)) {
-        views_.agreement().on_letter(process, reader.epoch(), *letter);
+    if (type == RecordType::roster || type == RecordType::roster_chunk) {
+      if (const auto message = message_in(*record, frame)) {
+        views_.paxos().on_message(process, reader.epoch(), *message);
       }
     } else if (type == RecordType::abort) {
       // An excluded process has no say.
@@ -128,14 +136,12 @@ void Node::read(int process, const wire::Frame& frame) {
 void Node::on_record(int process, const wire::Record& record, const wire::Frame& frame) {
   switch (static_cast<RecordType>(record.type)) {
     case RecordType::batch:
-    case RecordType::chunk: {
+    case RecordType::chunk:
+    case RecordType::fence: {
       wire::Reader reader(frame.head, record.fields);
       const auto segment = reader.get<Segment>();
       member_.endings.observe_quiet_round(segment.quiet_round);
-      if (const auto delivery = member_.receiver.accept(segment, reader.rest(), record, frame)) {
-        views_.route(*delivery);
-      }
-      return;
+      return member_.receiver.accept(segment, reader.rest(), record, frame);
     }
     case RecordType::ack: {
       const auto ack = fields_of<Ack>(record, frame);
@@ -145,6 +151,8 @@ void Node::on_record(int process, const wire::Record& record, const wire::Frame&
     }
     case RecordType::stamp:
       return member_.voting.on_stamp(process, fields_of<Stamp>(record, frame));
+    case RecordType::approvals:
+      return member_.voting.on_approvals(process, fields_of<Approvals>(record, frame));
     case RecordType::vote:
       return member_.voting.on_vote(process, fields_of<SubtreeVote>(record, frame));
     case RecordType::wave_probe: {
@@ -166,33 +174,58 @@ void Node::on_record(int process, const wire::Record& record, const wire::Frame&
   }
 }
 
+void Node::deliver(Delivery delivery) {
+  const int channel = delivery.channel;
+  if (channel >= first_feature_channel) {
+    member_.features.deliver(std::move(delivery));
+  } else if (channel == state_channel) {
+    delivery.for_each([&](Bytes state) { views_.on_state(wire::share(delivery.bytes, state)); });
+  } else if (channel >= user_channels) {
+    member_.voting.on_delivery(delivery);
+  } else if (context_.config.handled_channels[channel]) {
+    member_.handlers.add(std::move(delivery));
+  } else {
+    context_.hosts.messages.deliver(delivery);
+  }
+}
+
+bool Node::is_full(int channel) {
+  if (channel >= user_channels) {
+    return channel == proposal_channel && member_.voting.table().is_full();
+  }
+  return context_.config.handled_channels[channel] ? member_.handlers.is_full(channel)
+                                                   : context_.hosts.messages.inbox_full(channel);
+}
+
 void Node::abort(Errc code, const std::string& what) {
   if (std::exchange(ended_, true)) return;
   Links& links = context_.links;
-  std::vector<int> readers = views_.agreement().newcomers();
+  std::vector<int> readers = views_.paxos().newcomers();
   if (links.shared_layout()) {
     std::ranges::copy(links.layout().neighbours(links.process()), std::back_inserter(readers));
   }
   for (const int reader : readers) links.send(reader, Abort{code, what});
   links.flush();
-  context_.host.failed(code, what);
+  context_.hosts.endings.failed(code, what);
+  member_.features.on_ending(Ending::service);
 }
 
 void Node::end(std::optional<std::string> loss) {
   if (std::exchange(ended_, true)) return;
   context_.links.flush();
-  if (!loss) {
-    context_.host.finished();
-    return;
+  if (loss) {
+    const std::string who = context_.links.rank() >= 0 ? context_.name() : "this spare";
+    context_.hosts.endings.failed(Errc::rank_lost, who + " cannot go on: " + *loss);
+  } else {
+    context_.hosts.endings.finished();
   }
-  const std::string who = context_.links.rank() >= 0 ? context_.name() : "this spare";
-  context_.host.failed(Errc::rank_lost, who + " cannot go on: " + *loss);
+  member_.features.on_ending(Ending::service);
 }
 
 Lead Node::follow(const Subject& subject) const {
   switch (subject.kind) {
     case Subject::Kind::proposal:
-      return member_.voting.docket().follow(subject.proposal);
+      return member_.voting.table().follow(subject.proposal);
     case Subject::Kind::wave:
       return is_of_resize(subject.wave) ? views_.resizer().follow(subject.wave)
                                         : member_.endings.follow(subject.wave);
@@ -210,13 +243,16 @@ std::vector<Watchdog::Wait> Node::waits() const {
   if (!views_.running()) return waits;
   if (const auto resize = views_.resizer().awaited())
     waits.push_back({name_of(*resize), *resize, context_.workload.activity()});
-  const Docket& docket = member_.voting.docket();
-  if (const auto id = docket.oldest(context_.links.rank())) {
-    waits.push_back({name_of(*docket.find(*id)), {Subject::Kind::proposal, *id}, 0});
+  const ProposalTable& table = member_.voting.table();
+  if (const auto id = table.oldest(context_.links.rank())) {
+    waits.push_back({name_of(*table.find(*id)), {Subject::Kind::proposal, *id}, 0});
   }
   for (const auto& list : {member_.sender.waits(), member_.endings.waits()}) {
     for (const auto& [subject, progress] : list)
       waits.push_back({name_of(subject), subject, progress});
+  }
+  for (Stall& stall : member_.features.stalls()) {
+    waits.push_back({std::move(stall.what), {}, stall.progress, std::move(stall.cause)});
   }
   return waits;
 }

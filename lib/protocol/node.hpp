@@ -6,12 +6,13 @@
 namespace skipring::protocol {
 
 /// All protocols of one process: events come in through these functions, and actions go out through
-/// the Host. It does no I/O and reads no clock. One thread owns it.
+/// the hosts. It does no I/O and reads no clock. One thread owns it.
 ///
 /// Events only note what has happened; advance() acts on them, so that their frames are shared.
-class Node {
+class Node : private Receiver::Sink {
  public:
-  Node(const Config& config, Host& host, int process);
+  /// All processes list the same kinds of `features` in the same order. They must outlive the Node.
+  Node(const Config& config, Hosts hosts, int process, std::span<Feature* const> features = {});
 
   /// Begins with the job's first roster. A spawned process has none, and waits to be sent one.
   void start(std::shared_ptr<const Layout> layout) {
@@ -26,19 +27,22 @@ class Node {
   /// Sending to the process has failed.
   void link_failed(int process, const std::string& why);
 
-  /// `message` is Bytes or a Slice. `destination` is a rank, or `everyone`.
-  template <class Message>
-  void send(int destination, int channel, const Message& message, Generation cause) {
-    context_.workload.touch(context_.workload.generation_of(cause));
-    member_.sender.append(destination, channel, message);
+  /// `what` is a message, as Bytes or a Slice, or a Batch of them.
+  template <class What>
+  void send(const Address& to, What&& what, Generation cause) {
+    member_.sender.append(to, std::forward<What>(what), context_.workload.note(cause));
   }
   void flush() { member_.sender.flush(); }
-  void inbox_drained(int channel) { member_.receiver.inbox_drained(channel); }
+  void inbox_drained(int channel) { member_.receiver.recheck(channel); }
+  void handled(int channel) {
+    member_.handlers.handled(channel);
+    member_.receiver.recheck(channel);
+  }
 
   /// The number that the next proposal will get.
   std::uint64_t next_number() const { return member_.voting.next_number(); }
-  void propose(Motion motion, Generation cause) {
-    member_.voting.propose(std::move(motion), cause);
+  void propose(ProposalRequest request, Generation cause) {
+    member_.voting.propose(std::move(request), cause);
   }
   void judged(ProposalId id, const Vote& vote) { member_.voting.judged(id, vote); }
   void reported(ProposalId id) { member_.voting.reported(id); }
@@ -51,7 +55,7 @@ class Node {
   /// Fails the service on every process.
   void abort(Errc code, const std::string& what);
 
-  /// Host::resize_ended() follows, with the same token.
+  /// ViewHost::resize_ended() follows, with the same token.
   void resize(std::uint64_t token, int size, Generation cause) {
     views_.resizer().request(token, size, cause);
   }
@@ -60,19 +64,19 @@ class Node {
   void resize_prepared() { views_.resizer().prepared(); }
   /// The nodes of the new processes, which are numbered on from the last; none if it failed.
   void spawned(std::vector<int> nodes, const std::string& failure) {
-    views_.agreement().spawned(std::move(nodes), failure);
+    views_.paxos().spawned(std::move(nodes), failure);
   }
 
   const Config& config() const { return context_.config; }
   /// The current roster; a spawned process has none at first.
   const std::shared_ptr<const Layout>& layout() const { return context_.links.shared_layout(); }
-  /// Whether Host::finished() or Host::failed() has been called.
+  /// Whether EndingHost::finished() or failed() has been called.
   bool ended() const { return ended_; }
-  std::size_t open_proposals() const { return member_.voting.docket().size(); }
+  std::size_t open_proposals() const { return member_.voting.unfinished(); }
   std::uint64_t batches_sent() const { return member_.sender.batches_sent(); }
   /// Whether nothing is left of any message or proposal.
   bool idle() const {
-    return member_.sender.idle() && member_.voting.idle() && !context_.workload.busy();
+    return member_.sender.idle() && open_proposals() == 0 && !context_.workload.busy();
   }
   /// The trees and streams that this process keeps for origins it has heard from.
   std::size_t origins_kept() const {
@@ -80,6 +84,9 @@ class Node {
   }
 
  private:
+  void deliver(Delivery delivery) override;
+  bool is_full(int channel) override;
+
   void read_early_frames();
   void read(int process, const wire::Frame& frame);
   void on_record(int process, const wire::Record& record, const wire::Frame& frame);

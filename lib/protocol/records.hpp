@@ -3,7 +3,7 @@
 
 #include <skipring/error.hpp>
 
-#include "protocol/types.hpp"
+#include "protocol/proposals/state.hpp"
 
 #include <string>
 
@@ -12,8 +12,10 @@ namespace skipring::protocol {
 enum class RecordType : std::uint8_t {
   batch = 1,  ///< a Segment, then messages, each after its size as a u32
   chunk,      ///< a Segment, then the BodyLabel of a part of one large message
+  fence,      ///< a Segment, then a Fence
   ack,
   stamp,
+  approvals,
   vote,
   wave_probe,
   wave_reply,
@@ -21,8 +23,8 @@ enum class RecordType : std::uint8_t {
   finding,
   // From here on, records count under any roster.
   abort,
-  letter,        ///< one of the membership protocol's letters
-  letter_chunk,  ///< the BodyLabel of a part of a large one
+  roster,        ///< one of the membership protocol's messages
+  roster_chunk,  ///< the BodyLabel of a part of a large one
 };
 
 /// A stream is what one origin sends on one channel, to everyone or to one rank.
@@ -34,15 +36,29 @@ struct StreamId {
   auto operator<=>(const StreamId&) const = default;
 };
 
-/// The head of each batch and chunk of a stream.
+/// What all messages of a batch have in common.
+struct Postmark {
+  Generation generation = 0;
+  bool is_echo = false;  ///< the origin's own copy of a broadcast, on its stream to itself
+  SKIPRING_FIELDS(generation, is_echo)
+  bool operator==(const Postmark&) const = default;
+};
+
+/// The head of each batch, chunk and fence of a stream.
 struct Segment {
   StreamId stream{};
   bool wants_ack = false;
   std::uint64_t position = 0;  ///< one more than the segment before
   std::uint64_t stable = 0;    ///< up to here, every receiver has the stream
   std::uint64_t quiet_round = 0;
-  SKIPRING_FIELDS(stream, wants_ack, position, stable, quiet_round)
+  Postmark postmark{};
+  SKIPRING_FIELDS(stream, wants_ack, position, stable, quiet_round, postmark)
 };
+inline constexpr std::size_t segment_bytes = 46;
+
+/// Keeps one origin's sends and broadcasts on a channel in order. A rank that it names delivers
+/// nothing that follows it, until it has delivered the other of those two streams to that position.
+using Fence = std::vector<std::pair<int, std::uint64_t>>;
 
 /// The positions up to which a whole subtree has a stream, and has room for more.
 struct Progress {
@@ -59,23 +75,33 @@ struct Ack {
   SKIPRING_FIELDS(stream, progress)
 };
 
-/// A batch or a whole large message, kept so that it can be handed out if a process dies.
+/// A batch, a fence or a whole large message. Kept, it can be handed out if a process dies.
 struct Part {
   StreamId stream{};
   std::uint64_t position = 0;
-  bool packed = false;
+  RecordType type = RecordType::batch;
+  Postmark postmark{};
   Slice bytes{};
-  SKIPRING_FIELDS(stream, position, packed, bytes)
+  SKIPRING_FIELDS(stream, position, type, postmark, bytes)
 };
 
-/// The largest logical time at which a rank of a subtree first saw a proposal.
+/// Every rank of a subtree has stamped the origin's proposals up to `last`, none later than `time`.
 struct Stamp {
   static constexpr RecordType type = RecordType::stamp;
-  ProposalId id{};
+  ProposalId last{};
   std::uint64_t time = 0;
-  SKIPRING_FIELDS(id.origin, id.number, time)
+  SKIPRING_FIELDS(last.origin, last.number, time)
 };
 
+/// A subtree approves `count` proposals in a row, without values.
+struct Approvals {
+  static constexpr RecordType type = RecordType::approvals;
+  ProposalId first{};
+  std::uint64_t count = 0;
+  SKIPRING_FIELDS(first.origin, first.number, count)
+};
+
+/// Any other vote.
 struct SubtreeVote {
   static constexpr RecordType type = RecordType::vote;
   ProposalId id{};
@@ -83,16 +109,20 @@ struct SubtreeVote {
   SKIPRING_FIELDS(id.origin, id.number, verdict)
 };
 
-/// Each message of the proposal channel is one of these, the proposal's number, and then an
-/// Opening, the place as a u64, or a Verdict.
-enum class Notice : std::uint8_t { opening, place, verdict };
+/// Each message of the proposal channel is one of these, a proposal's number, and then:
+enum class Notice : std::uint8_t {
+  opening,    ///< an Opening, the key, and the payload unless that is large
+  place,      ///< the place of this one, and of all before it that have none, as a u64
+  approvals,  ///< how many from this one on are approved without values, as a u64
+  verdict,    ///< a Verdict
+};
 
 struct Opening {
   ProposalKind kind = ProposalKind::user;
+  bool is_large = false;  ///< the payload is the origin's next on the payload channel
   Generation generation = 0;
-  Slice key{};
-  std::optional<Slice> payload{};  ///< none: it is the origin's next on the payload channel
-  SKIPRING_FIELDS(kind, generation, key, payload)
+  std::uint32_t key_bytes = 0;
+  SKIPRING_FIELDS(kind, is_large, generation, key_bytes)
 };
 
 enum class WaveKind : std::uint8_t { quiesce, quiet, shutdown, drain, pause };

@@ -11,6 +11,7 @@
 #include "wire/codec.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <chrono>
 #include <cstdint>
 #include <limits>
@@ -34,14 +35,23 @@ inline constexpr Generation from_application = std::numeric_limits<Generation>::
 inline constexpr int everyone = -1;
 
 inline constexpr int user_channels = 256;
-inline constexpr int proposal_channel = 256;  ///< openings, places and verdicts
-inline constexpr int payload_channel = 257;   ///< large payloads of proposals
-inline constexpr int mail_channel = 258;      ///< the traffic of Collectives
-inline constexpr int state_channel = 259;     ///< state for ranks that join
-inline constexpr int channel_count = 260;
+inline constexpr int proposal_channel = 256;       ///< openings, places and verdicts
+inline constexpr int payload_channel = 257;        ///< large payloads of proposals
+inline constexpr int state_channel = 258;          ///< state for ranks that join
+inline constexpr int first_feature_channel = 259;  ///< and one more for each further feature
 
-/// What a message counts against a window or an inbox's limit: even an empty one takes memory.
-constexpr std::uint64_t charge_of(std::size_t size) { return size < 32 ? 32 : size; }
+/// What a message counts against a window or an inbox's limit: about the memory that it takes
+/// there.
+constexpr std::uint64_t charge_of(std::size_t size) { return std::max<std::size_t>(size + 20, 32); }
+/// What each batch counts besides, so that the bound also holds for messages that come one by one.
+inline constexpr std::uint64_t batch_charge = 96;
+
+/// Where a message goes.
+struct Address {
+  int destination = everyone;
+  int channel = 0;
+  bool to_self = false;  ///< a broadcast reaches its origin too
+};
 
 struct Config {
   // These must be the same in all processes.
@@ -51,7 +61,7 @@ struct Config {
   bool can_spawn = false;
   std::uint64_t first_counter = 0;  ///< where all counters start, so that tests can try the edges
 
-  std::size_t window_bytes = 1 << 20;
+  std::size_t window_bytes = 2 << 20;
   std::size_t all_windows_bytes = SIZE_MAX;  ///< bounds the sum over all origins
   std::size_t frame_bytes = 64 << 10;
   std::size_t chunk_bytes = 1 << 20;
@@ -60,66 +70,17 @@ struct Config {
   bool has_on_decision = false;
   Time stall_timeout{};  ///< zero: no stall reports
   Time failure_timeout = std::chrono::seconds(5);
+  std::bitset<user_channels> handled_channels{};  ///< those with a handler instead of an inbox
+  std::size_t handler_limit_bytes = SIZE_MAX;     ///< per channel, like an inbox's limit
+  /// With more than this of other ranks' proposals unfinished here, their origins open no more.
+  std::size_t proposal_limit_bytes = 28 << 20;
 
   /// A member's window in a roster of that many processes, spares included.
   std::size_t window_among(std::size_t processes) const {
     return std::clamp<std::size_t>(all_windows_bytes / processes, 1, window_bytes);
   }
-};
-
-enum class ProposalKind : std::uint8_t {
-  user,
-  resize,  ///< takes a place in the order, but no judge sees it
-  poll,    ///< outside the order: every rank answers with a number, at once
-};
-
-/// A proposal as its origin submits it.
-struct Motion {
-  ProposalKind kind = ProposalKind::user;
-  Slice key{};
-  Slice payload{};
-  Time deadline = never;
-};
-
-/// A tally that can travel and merge.
-struct Count {
-  int count = 0;
-  std::int64_t min = 0, max = 0, sum = 0;
-  SKIPRING_FIELDS(count, min, max, sum)
-
-  void add(const Count& other) {
-    if (other.count == 0) return;
-    min = count == 0 ? other.min : std::min(min, other.min);
-    max = count == 0 ? other.max : std::max(max, other.max);
-    sum = wrapping_sum(sum, other.sum);
-    count = wrapping_sum(count, other.count);
-  }
-
- private:
-  template <class T>
-  static T wrapping_sum(T a, T b) {
-    return static_cast<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
-  }
-};
-
-/// The vote of a subtree on its way up, or the origin's decision on its way down.
-struct Verdict {
-  Outcome outcome = Outcome::approved;
-  Count tally{};
-  int rejected_by = -1;
-  Slice reason{};
-  SKIPRING_FIELDS(outcome, tally, rejected_by, reason)
-};
-
-/// What a rank knows of a proposal.
-struct Case {
-  ProposalId id{};
-  ProposalKind kind = ProposalKind::user;
-  Generation generation = 0;
-  Slice key{};
-  Slice payload{};
-  std::optional<Verdict> verdict{};
-  std::uint64_t sequence = 0;  ///< set when an approval is reported
+  /// Such a message travels from its own buffer, and is not packed with others.
+  bool is_large(std::size_t size) const { return size > frame_bytes / 4; }
 };
 
 /// Messages of one origin that have arrived, in order.
@@ -130,6 +91,13 @@ struct Delivery {
   bool packed = false;  ///< each message follows its size as a u32; else `bytes` is one message
   Slice bytes{};
   std::size_t count = 0;
+  std::uint64_t charge = 0;
+  Generation generation = 0;
+  std::uint64_t view_epoch = 0;
+
+  std::size_t payload_bytes() const {
+    return bytes.size() - (packed ? count * sizeof(std::uint32_t) : 0);
+  }
 
   /// Calls `visit(Bytes)` for each. The sizes were checked on arrival.
   template <class Visit>
@@ -139,7 +107,7 @@ struct Delivery {
       return;
     }
     const std::byte* next = bytes.bytes().data();
-    for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t left = count; left > 0; --left) {
       std::uint32_t size = 0;
       std::memcpy(&size, next, sizeof size);
       visit(Bytes(next + sizeof size, size));

@@ -30,9 +30,14 @@ void Watchdog::check(Time now, const std::vector<Wait>& waits) {
     Watched watched = stuck ? known->second : Watched{wait.progress, now, timeout};
     if (now - watched.since >= watched.patience) {
       watched.patience = 2 * (now - watched.since);
-      open_[++inquiries_].heading =
+      const std::string heading =
           "stalled: " + wait.what + " has made no progress for " + seconds_of(now - watched.since);
-      on_inquiry({context_.links.process(), inquiries_, 0, wait.subject});
+      if (wait.cause.empty()) {
+        open_[++inquiries_].heading = heading;
+        on_inquiry({context_.links.process(), inquiries_, 0, wait.subject});
+      } else {
+        report({heading, {.text = wait.cause}});
+      }
     }
     watched_.emplace(wait.what, watched);
   }
@@ -62,7 +67,7 @@ void Watchdog::on_finding(const Finding& finding) {
 // An inquiry that found no cause met a wait that had just begun to move again.
 void Watchdog::report(const Open& inquiry) {
   if (inquiry.latest.text.empty()) return;
-  context_.host.report_stall(inquiry.heading + ": " + inquiry.latest.text);
+  context_.hosts.endings.report_stall(inquiry.heading + ": " + inquiry.latest.text);
 }
 
 }  // namespace skipring::protocol

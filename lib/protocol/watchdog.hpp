@@ -15,6 +15,7 @@ class Watchdog {
     std::string what;  ///< names the wait in the report, and tells it from the others
     Subject subject;
     std::uint64_t progress;
+    std::string cause{};  ///< if it is known without an inquiry
   };
 
   /// `follow` takes one step of an inquiry on this rank.

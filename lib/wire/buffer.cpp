@@ -5,35 +5,64 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <limits>
 #include <memory>
 #include <mutex>
 
 namespace skipring::detail {
 
-/// The bookkeeping of one allocation. It is owned by its references, or by the pool.
+/// The head of one allocation: its bytes follow, or else the vector that holds them. It is owned by
+/// its references, or by the pool.
 class Buffer {
  public:
-  explicit Buffer(std::size_t size)
-      : allocated_(std::make_unique_for_overwrite<std::byte[]>(size)),
-        bytes_(allocated_.get(), size) {}
-  explicit Buffer(std::vector<std::byte>&& bytes) : adopted_(std::move(bytes)), bytes_(adopted_) {}
+  struct Free {
+    void operator()(Buffer* buffer) const noexcept {
+      if (buffer->is_adopted_) std::destroy_at(buffer->vector());
+      ::operator delete(buffer);
+    }
+  };
+  using Owner = std::unique_ptr<Buffer, Free>;
 
-  wire::Bytes bytes() const { return bytes_; }
-  bool is_adopted() const { return allocated_ == nullptr; }
+  static Owner allocate(std::size_t capacity) {
+    if (capacity > std::numeric_limits<std::size_t>::max() / 2) throw std::bad_alloc();
+    auto* memory = static_cast<Buffer*>(::operator new(sizeof(Buffer) + capacity));
+    return Owner(std::construct_at(memory, capacity));
+  }
+  static Owner adopt(std::vector<std::byte>&& bytes) {
+    Owner buffer = allocate(sizeof bytes);
+    buffer->capacity_ = std::construct_at(buffer->vector(), std::move(bytes))->size();
+    buffer->is_adopted_ = true;
+    return buffer;
+  }
+
+  explicit Buffer(std::size_t capacity) : capacity_(capacity) {}
+
+  std::byte* data() {
+    return is_adopted_ ? vector()->data() : reinterpret_cast<std::byte*>(this + 1);
+  }
+  std::size_t capacity() const { return capacity_; }
+  bool is_adopted() const { return is_adopted_; }
 
   // Whoever adds a reference holds one already, so adding needs no ordering.
-  void add_references(std::size_t count) {
-    references_.fetch_add(count, std::memory_order_relaxed);
+  void add_reference() { references_.fetch_add(1, std::memory_order_relaxed); }
+  // Acquire and release: all reads through other references precede the buffer's next use.
+  bool has_one_reference() const { return references_.load(std::memory_order_acquire) == 1; }
+  /// True if it was the last. The count then stands at one again, for the buffer's next use.
+  bool drop_reference() {
+    if (has_one_reference()) return true;
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) > 1) return false;
+    references_.store(1, std::memory_order_relaxed);
+    return true;
   }
-  // Acquire-release: all reads through other references precede the buffer's next use.
-  bool drop_reference() { return references_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
 
  private:
-  std::atomic<std::size_t> references_ = 0;
-  std::unique_ptr<std::byte[]> allocated_;
-  std::vector<std::byte> adopted_;
-  wire::Bytes bytes_;
+  std::vector<std::byte>* vector() { return reinterpret_cast<std::vector<std::byte>*>(this + 1); }
+
+  std::atomic<std::uint32_t> references_ = 1;
+  bool is_adopted_ = false;
+  std::size_t capacity_;
 };
+static_assert(sizeof(Buffer) == 16, "the bytes are as well aligned as the allocation");
 
 }  // namespace skipring::detail
 
@@ -42,50 +71,75 @@ namespace {
 
 using detail::Buffer;
 
-constexpr std::size_t smallest_bytes = 128;
+// Up to here the allocator's own caches, which are per thread, are quicker than the pool.
+constexpr std::size_t largest_small_bytes = 1000;
 constexpr std::size_t largest_pooled_bytes = 8 << 20;
-constexpr std::size_t kept_bytes_per_class = 16 << 20;
+constexpr std::size_t kept_bytes_per_octave = 16 << 20;
 
-/// Free buffers by power-of-two size. The last one returned goes out first: it is still in cache.
-/// It never waits for a lock, whose holder may be descheduled, or not exist in the child of a fork.
+/// Free buffers in four sizes per octave. The last one returned goes out first: it is still in
+/// cache. No call waits for a lock, whose holder may be descheduled, or absent after a fork.
 class Pool {
  public:
-  std::unique_ptr<Buffer> take(std::size_t size) {
-    if (size > largest_pooled_bytes) return std::make_unique<Buffer>(size);
-    const std::size_t capacity = std::bit_ceil(std::max(size, smallest_bytes));
-    {
-      Shelf& shelf = shelf_for(capacity);
-      const std::unique_lock lock(shelf.mutex, std::try_to_lock);
-      if (lock && !shelf.free.empty()) {
-        std::unique_ptr<Buffer> buffer = std::move(shelf.free.back());
-        shelf.free.pop_back();
+  Buffer::Owner take(std::size_t size) {
+    // An allocator rounds to 16 bytes, of which it keeps 8.
+    if (size <= largest_small_bytes) return Buffer::allocate((size + 7) / 16 * 16 + 8);
+    if (size > largest_pooled_bytes) return Buffer::allocate(size);
+    const std::size_t step = step_of(size);
+    const std::size_t capacity = (size + step - 1) & ~(step - 1);
+    Octave& octave = octave_of(capacity);
+    if (const std::unique_lock lock(octave.mutex, std::try_to_lock); lock) {
+      if (auto& free = octave.shelf(capacity); !free.empty()) {
+        Buffer::Owner buffer = std::move(free.back());
+        free.pop_back();
+        octave.kept_bytes -= capacity;
         return buffer;
       }
     }
-    return std::make_unique<Buffer>(capacity);
+    return Buffer::allocate(capacity);
   }
 
-  void give_back(std::unique_ptr<Buffer> buffer) noexcept {
-    const std::size_t capacity = buffer->bytes().size();
-    if (buffer->is_adopted() || capacity > largest_pooled_bytes) return;
-    Shelf& shelf = shelf_for(capacity);
-    const std::unique_lock lock(shelf.mutex, std::try_to_lock);
-    if (!lock || shelf.free.size() * capacity >= kept_bytes_per_class) return;
+  static bool keeps(const Buffer& buffer) {
+    return buffer.capacity() > largest_small_bytes && buffer.capacity() <= largest_pooled_bytes &&
+           !buffer.is_adopted();
+  }
+
+  void give_back(Buffer::Owner buffer) noexcept {
+    const std::size_t capacity = buffer->capacity();
+    Octave& octave = octave_of(capacity);
+    const std::unique_lock lock(octave.mutex, std::try_to_lock);
+    if (!lock) return;
+    auto& shelf = octave.shelf(capacity);
+    // Sizes that are no longer asked for must not keep the others out.
+    for (auto& other : octave.free) {
+      while (&other != &shelf && !other.empty() && octave.kept_bytes >= kept_bytes_per_octave) {
+        octave.kept_bytes -= other.back()->capacity();
+        other.pop_back();
+      }
+    }
+    if (octave.kept_bytes >= kept_bytes_per_octave) return;
     try {
-      shelf.free.push_back(std::move(buffer));
+      shelf.push_back(std::move(buffer));
+      octave.kept_bytes += capacity;
     } catch (const std::bad_alloc&) {
-      buffer.reset();
+      return;
     }
   }
 
  private:
-  struct alignas(64) Shelf {
-    std::mutex mutex;
-    std::vector<std::unique_ptr<Buffer>> free;
-  };
-  Shelf& shelf_for(std::size_t capacity) { return shelves_[std::countr_zero(capacity)]; }
+  static std::size_t step_of(std::size_t size) { return std::bit_ceil(size) / 8; }
 
-  std::array<Shelf, std::bit_width(largest_pooled_bytes)> shelves_;
+  struct alignas(64) Octave {
+    std::mutex mutex;
+    std::size_t kept_bytes = 0;
+    std::array<std::vector<Buffer::Owner>, 4> free;
+
+    std::vector<Buffer::Owner>& shelf(std::size_t capacity) {
+      return free[capacity / step_of(capacity) % 4];
+    }
+  };
+  Octave& octave_of(std::size_t capacity) { return octaves_[std::bit_width(capacity - 1)]; }
+
+  std::array<Octave, std::bit_width(largest_pooled_bytes)> octaves_;
 };
 
 // Never destroyed: a static Message may return its buffer after all other statics are gone. Not
@@ -99,53 +153,62 @@ constinit Undestroyed undestroyed;
 
 Pool& pool() { return undestroyed.pool; }
 
-Slice first_reference(std::unique_ptr<Buffer> buffer) {
-  buffer->add_references(1);
-  const Bytes bytes = buffer->bytes();
+Slice first_reference(Buffer::Owner buffer, std::size_t size) {
+  const Bytes bytes(buffer->data(), size);
   return {buffer.release(), bytes};
 }
 
 }  // namespace
 
-Block::Block(std::size_t size) : whole_(first_reference(pool().take(size))) {}
-
-Slice Block::slice(std::size_t offset, std::size_t size) const noexcept {
-  return share(whole_, whole_.bytes().subspan(offset, size));
+Block::Block(std::size_t size) {
+  Buffer::Owner buffer = pool().take(size);
+  const std::size_t capacity = buffer->capacity();
+  whole_ = first_reference(std::move(buffer), capacity);
 }
 
 Slice copy_of(Bytes bytes) {
   if (bytes.empty()) return {};
-  const Block block(bytes.size());
-  std::memcpy(block.data(), bytes.data(), bytes.size());
-  return block.slice(0, bytes.size());
+  Buffer::Owner buffer = pool().take(bytes.size());
+  std::memcpy(buffer->data(), bytes.data(), bytes.size());
+  return first_reference(std::move(buffer), bytes.size());
 }
 
 Slice adopt(std::vector<std::byte>&& bytes) {
-  return first_reference(std::make_unique<Buffer>(std::move(bytes)));
+  const std::size_t size = bytes.size();
+  return first_reference(Buffer::adopt(std::move(bytes)), size);
 }
 
 Bytes buffer_of(const Slice& slice) noexcept {
-  return slice.buffer() == nullptr ? Bytes() : slice.buffer()->bytes();
+  Buffer* const buffer = slice.buffer();
+  return buffer == nullptr ? Bytes() : Bytes(buffer->data(), buffer->capacity());
 }
 
-Slice compact(const Slice& slice) {
-  const std::size_t pinned_bytes = buffer_of(slice).size();
-  const bool wasteful = pinned_bytes > 2 * smallest_bytes && pinned_bytes / 3 > slice.size();
-  return wasteful ? copy_of(slice.bytes()) : slice;
-}
-
-void retain(const Slice& slice, std::size_t count) noexcept {
-  if (slice.buffer() != nullptr) slice.buffer()->add_references(count);
+Slice compact(const Slice& owner, Bytes part) {
+  const bool wasteful = buffer_of(owner).size() > part.size() + part.size() / 3 + 32;
+  return wasteful ? copy_of(part) : share(owner, part);
 }
 
 }  // namespace skipring::wire
 
 namespace skipring::detail {
 
-void retain(Buffer* buffer) noexcept { buffer->add_references(1); }
+void retain(Buffer* buffer) noexcept { buffer->add_reference(); }
 
 void release(Buffer* buffer) noexcept {
-  if (buffer->drop_reference()) wire::pool().give_back(std::unique_ptr<Buffer>(buffer));
+  if (!buffer->drop_reference()) return;
+  Buffer::Owner owner(buffer);
+  if (wire::Pool::keeps(*buffer)) wire::pool().give_back(std::move(owner));
+}
+
+void SharedBytes::assign(std::span<const std::byte> bytes) {
+  const bool fits = buffer_ != nullptr && bytes.size() <= buffer_->capacity() &&
+                    buffer_->capacity() <= 2 * bytes.size() + 64 && buffer_->has_one_reference();
+  if (!fits || bytes.empty()) {
+    *this = wire::copy_of(bytes);
+    return;
+  }
+  bytes_ = {buffer_->data(), bytes.size()};
+  std::memcpy(buffer_->data(), bytes.data(), bytes.size());
 }
 
 }  // namespace skipring::detail

@@ -11,6 +11,12 @@ namespace skipring::wire {
 using Bytes = std::span<const std::byte>;
 using Slice = detail::SharedBytes;
 
+/// A slice of `part`, which lies in the same buffer as `owner`.
+inline Slice share(const Slice& owner, Bytes part) noexcept {
+  if (owner.buffer() != nullptr) detail::retain(owner.buffer());
+  return {owner.buffer(), part};
+}
+
 /// A reference-counted buffer from the process's pool, which its one writer is still filling. A
 /// range must not be written once a slice of it has been taken.
 class Block {
@@ -21,7 +27,9 @@ class Block {
 
   std::byte* data() const noexcept { return const_cast<std::byte*>(whole_.bytes().data()); }
   std::size_t capacity() const noexcept { return whole_.size(); }
-  Slice slice(std::size_t offset, std::size_t size) const noexcept;
+  Slice slice(std::size_t offset, std::size_t size) const noexcept {
+    return share(whole_, whole_.bytes().subspan(offset, size));
+  }
 
  private:
   Slice whole_;
@@ -30,20 +38,12 @@ class Block {
 Slice copy_of(Bytes bytes);
 Slice adopt(std::vector<std::byte>&& bytes);
 
-/// A slice of `part`, which lies in the same buffer as `owner`.
-inline Slice share(const Slice& owner, Bytes part) noexcept {
-  if (owner.buffer() != nullptr) detail::retain(owner.buffer());
-  return {owner.buffer(), part};
-}
-
 /// The whole buffer that `slice` lies in.
 Bytes buffer_of(const Slice& slice) noexcept;
 
-/// `slice` itself, or a copy if keeping it would pin a much larger buffer.
-Slice compact(const Slice& slice);
-
-/// Adds `count` references at once, for as many slices to take over.
-void retain(const Slice& slice, std::size_t count) noexcept;
+/// Like share(), but a copy if keeping `part` would pin a much larger buffer.
+Slice compact(const Slice& owner, Bytes part);
+inline Slice compact(const Slice& slice) { return compact(slice, slice.bytes()); }
 
 inline Bytes bytes_of(std::string_view text) noexcept { return std::as_bytes(std::span(text)); }
 

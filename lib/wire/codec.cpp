@@ -5,7 +5,8 @@
 namespace skipring::wire {
 
 void Writer::grow(std::size_t count) {
-  Block larger(std::max(size_ + count, 2 * block_.capacity()));
+  constexpr std::size_t least_bytes = 120;
+  Block larger(std::max({size_ + count, 2 * block_.capacity(), least_bytes}));
   if (size_ > 0) std::memcpy(larger.data(), block_.data(), size_);
   block_ = std::move(larger);
 }

@@ -39,9 +39,19 @@ class Writer {
  public:
   Writer() = default;
   explicit Writer(std::size_t capacity) : block_(capacity) {}
+  Writer(Writer&& other) noexcept
+      : block_(std::move(other.block_)), size_(std::exchange(other.size_, 0)) {}
+  Writer& operator=(Writer&& other) noexcept {
+    block_ = std::move(other.block_);
+    size_ = std::exchange(other.size_, 0);
+    return *this;
+  }
 
   std::size_t size() const { return size_; }
   std::byte* data() const { return block_.data(); }
+  Bytes bytes() const { return {data(), size_}; }
+  /// Keeps the buffer alive; the range must not be written again.
+  Slice slice(std::size_t offset) const { return block_.slice(offset, size_ - offset); }
 
   /// Makes room for `count` more bytes and returns their start.
   std::byte* extend(std::size_t count) {

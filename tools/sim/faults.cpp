@@ -17,8 +17,8 @@ Faults::Faults(World& world) : world_(world) {
     // The first mostly hits the ordinary work, and the others the recovery from it.
     fault.trigger =
         count == 1
-            ? random.one_of({Sort::traffic, Sort::traffic, Sort::traffic, Sort::wave, Sort::letter})
-            : random.one_of({Sort::traffic, Sort::wave, Sort::letter, Sort::letter, Sort::commit,
+            ? random.one_of({Sort::traffic, Sort::traffic, Sort::traffic, Sort::wave, Sort::roster})
+            : random.one_of({Sort::traffic, Sort::wave, Sort::roster, Sort::roster, Sort::commit,
                              Sort::state});
     const int per_rank = fault.trigger == Sort::traffic ? random.one_of({2, 10, 30})
                          : fault.trigger == Sort::state ? 1
@@ -29,7 +29,7 @@ Faults::Faults(World& world) : world_(world) {
 }
 
 Faults::Sort Faults::sort_of(const wire::Frame& frame) {
-  using protocol::Letter;
+  using protocol::RosterMessage;
   using protocol::RecordType;
   Sort sort = Sort::heartbeat;
   wire::FrameReader reader(frame.head);
@@ -41,12 +41,12 @@ Faults::Sort Faults::sort_of(const wire::Frame& frame) {
       if (fields.get<protocol::StreamId>().channel == protocol::state_channel) next = Sort::state;
     } else if (type == RecordType::wave_probe || type == RecordType::wave_reply) {
       next = Sort::wave;
-    } else if (type == RecordType::letter_chunk) {
-      next = Sort::letter;
-    } else if (type == RecordType::letter) {
-      const auto letter = static_cast<Letter>(fields.get<wire::Slice>().bytes()[0]);
-      next = letter == Letter::commit ? Sort::commit : Sort::letter;
-      if (letter == Letter::ping || letter == Letter::pong) next = Sort::heartbeat;
+    } else if (type == RecordType::roster_chunk) {
+      next = Sort::roster;
+    } else if (type == RecordType::roster) {
+      const auto message = static_cast<RosterMessage>(fields.get<wire::Slice>().bytes()[0]);
+      next = message == RosterMessage::commit ? Sort::commit : Sort::roster;
+      if (message == RosterMessage::ping || message == RosterMessage::pong) next = Sort::heartbeat;
     }
     sort = std::max(sort, next);
   }
@@ -60,7 +60,7 @@ Time Faults::on_frame(int from, int to, const wire::Frame& frame) {
     if (fault.trigger != sort || fault.frames_to_go-- != 0) continue;
     world_.agenda.after({}, [this, kind = fault.kind, from, to] { strike(kind, from, to); });
   }
-  if (sort >= Sort::letter && !sleepers_.empty() && world_.random.one_in(3)) {
+  if (sort >= Sort::roster && !sleepers_.empty() && world_.random.one_in(3)) {
     std::swap(world_.random.from(sleepers_), sleepers_.back());
     world_.agenda.after({}, std::move(sleepers_.back()));
     sleepers_.pop_back();

@@ -25,7 +25,7 @@ class Faults {
   void sleep_until_trouble(Action action);
 
  private:
-  enum class Sort { heartbeat, traffic, wave, letter, commit, state };
+  enum class Sort { heartbeat, traffic, wave, roster, commit, state };
   enum class Kind { crash, stop, suspicion, stalled_link, partition };
   struct Fault {
     Kind kind;

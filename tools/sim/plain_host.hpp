@@ -31,17 +31,17 @@ class PlainHost : public protocol::Host {
   void release_window(int, std::uint64_t) override {}
   bool sender_waits(int) override { return false; }
   void flushed() override {}
-  void judge(const protocol::Case& proposal) override {
+  void judge(const protocol::ProposalState& proposal) override {
     answers_.emplace_back([this, id = proposal.id] { node.judged(id, true); });
   }
   void skip_judge(ProposalId) override {}
-  bool report(const protocol::Case& proposal) override {
+  bool report(const protocol::ProposalState& proposal) override {
     outcomes.push_back(proposal.verdict->outcome);
     return true;
   }
-  void settle(const protocol::Case&) override {}
-  std::int64_t answer_poll(const protocol::Case&) override { return 1; }
-  void poll_ended(const protocol::Case&) override {}
+  void settle(const protocol::ProposalState&) override {}
+  std::int64_t answer_poll(const protocol::ProposalState&) override { return 1; }
+  void poll_ended(const protocol::ProposalState&) override {}
   std::optional<int> awaited_inbox() override { return std::nullopt; }
   void quiet_round_ended(bool) override {}
   void quiesced() override {}

@@ -3,7 +3,7 @@
 namespace skipring::sim {
 namespace {
 
-using protocol::Case;
+using protocol::ProposalState;
 
 protocol::Config config_of(World& world) {
   protocol::Config config = world.plan.config;
@@ -153,7 +153,7 @@ bool Process::is_doomed(const ProposalLedger::Proposal& proposal) {
          world_.audit.of(vetoer).has_judge && standing_.view == standing_.barrier;
 }
 
-void Process::judge(const Case& shown) {
+void Process::judge(const ProposalState& shown) {
   ProposalLedger::Proposal& proposal = world_.proposals.find(number_, shown);
   world_.proposals.judge_began(number_, proposal);
   Action rest = [this, &proposal, id = shown.id, generation = shown.generation] {
@@ -190,7 +190,7 @@ void Process::skip_judge(ProposalId id) {
   if (id.origin != standing_.rank) release_judge(id);
 }
 
-void Process::settle(const Case& proposal) {
+void Process::settle(const ProposalState& proposal) {
   world_.proposals.settled(number_, proposal);
   release_judge(proposal.id);
   application_.wake();
@@ -207,7 +207,7 @@ void Process::end_serial() {
   application_.wake();
 }
 
-bool Process::report(const Case& shown) {
+bool Process::report(const ProposalState& shown) {
   world_.proposals.report_queued(number_, shown, config_.has_on_decision);
   if (config_.has_on_decision) {
     queue_serial([this, shown] { on_decision(shown); });
@@ -219,7 +219,7 @@ bool Process::report(const Case& shown) {
   return true;
 }
 
-void Process::on_decision(const Case& shown) {
+void Process::on_decision(const ProposalState& shown) {
   ProposalLedger::Proposal& proposal = world_.proposals.find(number_, shown);
   world_.audit.note(number_, "enters on_decision for proposal ", proposal.number);
   Action rest = [this, &proposal, shown] {
@@ -250,12 +250,12 @@ void Process::release_blocked(ProposalLedger::Proposal& proposal) {
   }
 }
 
-std::int64_t Process::answer_poll(const Case& poll) {
+std::int64_t Process::answer_poll(const ProposalState& poll) {
   return world_.proposals.poll_answered(number_, world_.proposals.find(number_, poll),
                                         world_.random);
 }
 
-void Process::poll_ended(const Case& poll) {
+void Process::poll_ended(const ProposalState& poll) {
   world_.proposals.poll_ended(number_, poll);
   application_.wake();
 }

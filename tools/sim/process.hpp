@@ -42,12 +42,12 @@ class Process final : public protocol::Host {
   void release_window(int channel, std::uint64_t charge) override;
   bool sender_waits(int channel) override { return application_.waits_to_send(channel); }
   void flushed() override { application_.flushed(); }
-  void judge(const protocol::Case& proposal) override;
+  void judge(const protocol::ProposalState& proposal) override;
   void skip_judge(ProposalId id) override;
-  bool report(const protocol::Case& proposal) override;
-  void settle(const protocol::Case& proposal) override;
-  std::int64_t answer_poll(const protocol::Case& poll) override;
-  void poll_ended(const protocol::Case& poll) override;
+  bool report(const protocol::ProposalState& proposal) override;
+  void settle(const protocol::ProposalState& proposal) override;
+  std::int64_t answer_poll(const protocol::ProposalState& poll) override;
+  void poll_ended(const protocol::ProposalState& poll) override;
   std::optional<int> awaited_inbox() override { return standing_.awaited_inbox; }
   void quiet_round_ended(bool mismatch) override;
   void quiesced() override;
@@ -89,7 +89,7 @@ class Process final : public protocol::Host {
   /// `callback` runs after those before it, and ends with end_serial().
   void queue_serial(Action callback);
   void end_serial();
-  void on_decision(const protocol::Case& shown);
+  void on_decision(const protocol::ProposalState& shown);
   void release_blocked(ProposalLedger::Proposal& proposal);
 
   World& world_;

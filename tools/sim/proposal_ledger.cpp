@@ -5,7 +5,7 @@
 namespace skipring::sim {
 namespace {
 
-using protocol::Case;
+using protocol::ProposalState;
 using protocol::Verdict;
 
 constexpr std::array outcome_names{"approved", "rejected", "timed out", "failed"};
@@ -37,7 +37,7 @@ ProposalLedger::Proposal& ProposalLedger::submitted(ProposalId id, Proposal prop
   return proposals_.emplace_back(std::move(proposal));
 }
 
-ProposalLedger::Proposal& ProposalLedger::find(int process, const Case& shown) {
+ProposalLedger::Proposal& ProposalLedger::find(int process, const ProposalState& shown) {
   const auto found = numbers_.find(shown.id);
   if (found == numbers_.end()) audit_.fail(process, "P1: a proposal came that nobody submitted");
   Proposal& proposal = proposals_[found->second];
@@ -189,7 +189,7 @@ void ProposalLedger::check_order(int process, Proposal& proposal, std::uint64_t 
   approvals_.reach(sequence + 1, process);
 }
 
-void ProposalLedger::report_queued(int process, const Case& shown, bool runs_callback) {
+void ProposalLedger::report_queued(int process, const ProposalState& shown, bool runs_callback) {
   const std::uint64_t view = audit_.of(process).barrier;
   Proposal& proposal = find(process, shown);
   audit_.note(process, "hears that proposal ", proposal.number, " is ",
@@ -211,7 +211,7 @@ void ProposalLedger::report_queued(int process, const Case& shown, bool runs_cal
   if (shown.verdict->outcome == Outcome::approved) check_order(process, proposal, shown.sequence);
 }
 
-void ProposalLedger::report_ended(int process, const Case& shown) {
+void ProposalLedger::report_ended(int process, const ProposalState& shown) {
   Proposal& proposal = proposals_[numbers_.at(shown.id)];
   Dealings& own = dealings(proposal, process);
   own.reporting = Stage::over;
@@ -230,7 +230,7 @@ void ProposalLedger::report_ended(int process, const Case& shown) {
   }
 }
 
-void ProposalLedger::settled(int process, const Case& shown) {
+void ProposalLedger::settled(int process, const ProposalState& shown) {
   Proposal& proposal = find(process, shown);
   audit_.note(process, "has the future of proposal ", proposal.number,
               " ready: ", outcome_name(shown.verdict->outcome));
@@ -241,7 +241,7 @@ void ProposalLedger::settled(int process, const Case& shown) {
   hear(process, proposal, *shown.verdict);
 }
 
-void ProposalLedger::poll_ended(int process, const Case& shown) {
+void ProposalLedger::poll_ended(int process, const ProposalState& shown) {
   Proposal& poll = find(process, shown);
   audit_.note(process, "hears the end of the poll that is proposal ", poll.number);
   if (std::exchange(dealings(poll, process).reporting, Stage::over) != Stage::due) {

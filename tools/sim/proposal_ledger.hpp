@@ -46,7 +46,7 @@ class ProposalLedger {
 
   Proposal& submitted(ProposalId id, Proposal proposal);
   /// Also checks that the key and the payload are intact.
-  Proposal& find(int process, const protocol::Case& shown);
+  Proposal& find(int process, const protocol::ProposalState& shown);
 
   void judge_began(int process, Proposal& proposal);
   /// What that process's judge says. A value is drawn if there is one to give.
@@ -54,10 +54,10 @@ class ProposalLedger {
   void judge_skipped(int process, Proposal& proposal);
   std::int64_t poll_answered(int process, Proposal& poll, Random& random);
 
-  void report_queued(int process, const protocol::Case& shown, bool runs_callback);
-  void report_ended(int process, const protocol::Case& shown);
-  void settled(int process, const protocol::Case& shown);
-  void poll_ended(int process, const protocol::Case& shown);
+  void report_queued(int process, const protocol::ProposalState& shown, bool runs_callback);
+  void report_ended(int process, const protocol::ProposalState& shown);
+  void settled(int process, const protocol::ProposalState& shown);
+  void poll_ended(int process, const protocol::ProposalState& shown);
 
   Log& log_of(int process) { return replicas_[process].log; }
   /// A rank that joins has loaded its state.

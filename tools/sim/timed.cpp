@@ -87,7 +87,7 @@ class Machine {
       machine.carry(*this, *machine.ranks_[process], std::move(frame));
     }
     void deliver(const protocol::Delivery&) override { machine.arrived(*this); }
-    bool report(const protocol::Case&) override {
+    bool report(const protocol::ProposalState&) override {
       machine.arrived(*this);
       return true;
     }

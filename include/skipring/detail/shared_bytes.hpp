@@ -16,15 +16,20 @@ class Buffer;
 SKIPRING_API void retain(Buffer* buffer) noexcept;
 SKIPRING_API void release(Buffer* buffer) noexcept;
 
-/// An immutable range of bytes that keeps its buffer alive.
+/// An immutable range of bytes that keeps its buffer alive. Without a buffer the bytes are lent,
+/// and a copy gets bytes of its own.
 class SharedBytes {
  public:
   SharedBytes() = default;
   /// Takes over one reference to `buffer`.
   SharedBytes(Buffer* buffer, std::span<const std::byte> bytes) noexcept
       : buffer_(buffer), bytes_(bytes) {}
-  SharedBytes(const SharedBytes& other) noexcept : buffer_(other.buffer_), bytes_(other.bytes_) {
-    if (buffer_ != nullptr) retain(buffer_);
+  SharedBytes(const SharedBytes& other) : buffer_(other.buffer_), bytes_(other.bytes_) {
+    if (buffer_ != nullptr) {
+      retain(buffer_);
+    } else if (!bytes_.empty()) {
+      assign(other.bytes_);
+    }
   }
   SharedBytes(SharedBytes&& other) noexcept
       : buffer_(std::exchange(other.buffer_, nullptr)), bytes_(std::exchange(other.bytes_, {})) {}
@@ -36,6 +41,9 @@ class SharedBytes {
   ~SharedBytes() {
     if (buffer_ != nullptr) release(buffer_);
   }
+
+  /// Becomes a copy of `bytes`: in its present buffer, if that fits and nobody else uses it.
+  SKIPRING_API void assign(std::span<const std::byte> bytes);
 
   Buffer* buffer() const noexcept { return buffer_; }
   std::span<const std::byte> bytes() const noexcept { return bytes_; }

@@ -4,7 +4,7 @@
 // blame its neighbours when it resumes.
 #pragma once
 
-#include "protocol/views/letters.hpp"
+#include "protocol/views/messages.hpp"
 
 namespace skipring::protocol {
 
@@ -32,7 +32,7 @@ class Detector {
       if (++silence_[process] > patience()) {
         silent.push_back(process);
       } else {
-        post(context_, process, write_letter(Letter::ping));
+        send_message(context_, process, encode_message(RosterMessage::ping));
       }
     }
     return silent;

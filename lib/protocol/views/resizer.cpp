@@ -29,13 +29,13 @@ void Resizer::submit_first() {
                          generation);
 }
 
-void Resizer::on_decided(const Case& proposal) {
-  const auto request = wire::decode<ResizeRequest>(proposal.payload);
+void Resizer::on_decided(const ProposalState& proposal) {
+  const auto request = wire::decode<ResizeRequest>(proposal.shared_payload());
   const bool is_own = request.process == context_.links.process();
   if (request.size < 1 || (is_own && (own_.empty() || own_.front().first.token != request.token))) {
     throw wire::Malformed("a request to resize is impossible");
   }
-  if (proposal.verdict->outcome == Outcome::approved) {
+  if (proposal.is_approved()) {
     queue_.push_back(request);
     if (queue_.size() == 1) review();
     if (is_own) {
@@ -63,17 +63,22 @@ void Resizer::review() {
 void Resizer::end_first(const std::optional<Error>& error) {
   const ResizeRequest request = queue_.front();
   queue_.pop_front();
-  if (request.process == context_.links.process()) context_.host.resize_ended(request.token, error);
+  if (request.process == context_.links.process())
+    context_.hosts.views.resize_ended(request.token, error);
 }
 
 void Resizer::advance() {
   if (!active_) return;
   if (stage_ == Stage::draining) {
     if (drain_.rounds_ended() == 0 && member_.voting.drained()) drain_.offer({0, 0});
-    if (drain_.rounds_ended() == 0 || member_.voting.docket().size() > 0) return;
+    if (drain_.rounds_ended() == 0 || member_.voting.table().size() > 0) return;
+    stage_ = Stage::clearing;
+  }
+  if (stage_ == Stage::clearing) {
+    if (member_.handlers.running()) return;
     stage_ = Stage::preparing;
     ++preparations_;
-    context_.host.prepare_resize(plan_.next);
+    context_.hosts.views.prepare_resize(plan_.next);
   }
   if (stage_ == Stage::preparing && preparations_ == 0) {
     stage_ = Stage::pausing;
@@ -124,10 +129,11 @@ std::optional<Subject> Resizer::awaited() const {
 }
 
 Lead Resizer::follow(WaveKind kind) const {
-  const Docket& docket = member_.voting.docket();
+  const ProposalTable& table = member_.voting.table();
   const bool lags =
       kind == WaveKind::drain ? !active_ || !member_.voting.drained() : stage_ == Stage::draining;
-  if (const auto open = docket.oldest(everyone); lags && open) return docket.refer_to(*open);
+  if (const auto open = table.oldest(everyone); lags && open) return table.refer_to(*open);
+  if (stage_ == Stage::clearing) return {context_.name() + "'s on_message has not returned"};
   if (stage_ == Stage::preparing) return {context_.name() + "'s hand_over has not returned"};
   return (kind == WaveKind::drain ? drain_ : pause_).follow();
 }

@@ -16,8 +16,10 @@ class Resizer {
 
   void request(std::uint64_t token, int size, Generation cause);
   /// A request has reached its turn in the order, or has failed.
-  void on_decided(const Case& proposal);
+  void on_decided(const ProposalState& proposal);
   void prepared();
+  /// Whether no handler may start, because hand_over is due or running.
+  bool holds_handlers() const { return stage_ == Stage::clearing || preparations_ > 0; }
 
   /// Call it only while the view passed last is the current one.
   void advance();
@@ -40,7 +42,7 @@ class Resizer {
   Lead follow(WaveKind kind) const;
 
  private:
-  enum class Stage { draining, preparing, pausing, ready };
+  enum class Stage { draining, clearing, preparing, pausing, ready };
 
   Wave& wave(WaveKind kind) { return kind == WaveKind::drain ? drain_ : pause_; }
   void submit_first();

@@ -5,7 +5,7 @@
 namespace skipring::protocol {
 namespace {
 
-using Testimonies = std::map<int, Testimony>;
+using StopReports = std::map<int, StopReport>;
 
 /// Gives spares to the ranks that have no process: to those from `first` on, then to the others.
 void fill_from_spares(Roster& roster, std::size_t first) {
@@ -45,7 +45,7 @@ View view_after(const Layout& before, std::uint64_t view_epoch, const Roster& af
 }
 
 /// The parts that some survivor holds and another lacks, in the order of their streams.
-std::vector<Part> missing_parts(const Layout& layout, const Testimonies& testimonies) {
+std::vector<Part> missing_parts(const Layout& layout, const StopReports& reports) {
   struct Reach {
     std::size_t ranks = 0;
     std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
@@ -53,16 +53,16 @@ std::vector<Part> missing_parts(const Layout& layout, const Testimonies& testimo
   std::map<StreamId, Reach> reach;
   std::map<std::pair<StreamId, std::uint64_t>, const Part*> held;
   std::size_t members = 0;
-  for (const auto& [process, testimony] : testimonies) {
+  for (const auto& [process, report] : reports) {
     if (layout.rank_of(process) >= 0) ++members;
-    for (const auto& [stream, position] : testimony.positions) {
+    for (const auto& [stream, position] : report.positions) {
       ++reach[stream].ranks;
       reach[stream].least = std::min(reach[stream].least, position);
     }
-    for (const Part& part : testimony.parts) held[{part.stream, part.position}] = &part;
+    for (const Part& part : report.parts) held[{part.stream, part.position}] = &part;
   }
 
-  const auto survives = [&](int rank) { return testimonies.count(layout.process_of(rank)); };
+  const auto survives = [&](int rank) { return reports.count(layout.process_of(rank)); };
   std::vector<Part> parts;
   for (const auto& [key, part] : held) {
     const StreamId stream = part->stream;
@@ -107,21 +107,21 @@ ResizePlan plan_resize(const Layout& layout, std::uint64_t view_epoch, int size,
   return plan;
 }
 
-Settlement settle(const Layout& layout, std::uint64_t view_epoch, const Testimonies& testimonies,
+Settlement settle(const Layout& layout, std::uint64_t view_epoch, const StopReports& reports,
                   std::optional<int> resize_to) {
   Settlement settlement;
   Roster& roster = settlement.roster = layout.roster();
   ++roster.epoch;
   std::vector<int> spawned_nodes;
-  for (const auto& [process, testimony] : testimonies) {
-    if (testimony.all_ended) return {.kind = Settlement::Kind::finish, .roster = roster};
-    settlement.rounds.quiesce = std::max(settlement.rounds.quiesce, testimony.rounds.quiesce);
-    settlement.rounds.quiet = std::max(settlement.rounds.quiet, testimony.rounds.quiet);
-    if (!testimony.spawned_nodes.empty()) spawned_nodes = testimony.spawned_nodes;
-    if (!testimony.spawn_failure.empty()) settlement.failure = testimony.spawn_failure;
+  for (const auto& [process, report] : reports) {
+    if (report.all_ended) return {.kind = Settlement::Kind::finish, .roster = roster};
+    settlement.rounds.quiesce = std::max(settlement.rounds.quiesce, report.rounds.quiesce);
+    settlement.rounds.quiet = std::max(settlement.rounds.quiet, report.rounds.quiet);
+    if (!report.spawned_nodes.empty()) spawned_nodes = report.spawned_nodes;
+    if (!report.spawn_failure.empty()) settlement.failure = report.spawn_failure;
   }
 
-  const auto is_dead = [&](int process) { return !testimonies.contains(process); };
+  const auto is_dead = [&](int process) { return !reports.contains(process); };
   std::ranges::replace_if(roster.process_of, is_dead, -1);
   std::erase_if(roster.spares, is_dead);
   add_spares(roster, spawned_nodes);
@@ -141,15 +141,15 @@ Settlement settle(const Layout& layout, std::uint64_t view_epoch, const Testimon
   if (settlement.kind == Settlement::Kind::failed_resize) settlement.view.epoch = view_epoch;
 
   for (const int rank : next.members) {
-    const auto testimony = testimonies.find(roster.process_of[rank]);
-    if (testimony == testimonies.end() || !testimony->second.has_state) {
+    const auto report = reports.find(roster.process_of[rank]);
+    if (report == reports.end() || !report->second.has_state) {
       settlement.stateless.push_back(rank);
     } else if (settlement.donor < 0) {
       settlement.donor = rank;
     }
   }
   if (settlement.donor < 0) return {.kind = Settlement::Kind::doom, .roster = roster};
-  settlement.parts = missing_parts(layout, testimonies);
+  settlement.parts = missing_parts(layout, reports);
   return settlement;
 }
 

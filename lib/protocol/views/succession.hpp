@@ -1,7 +1,7 @@
 // What the next roster is. Pure functions.
 #pragma once
 
-#include "protocol/views/letters.hpp"
+#include "protocol/views/messages.hpp"
 
 namespace skipring::protocol {
 
@@ -15,8 +15,8 @@ struct ResizePlan {
 
 ResizePlan plan_resize(const Layout& layout, std::uint64_t view_epoch, int size, bool can_spawn);
 
-/// `testimonies` are those of all processes that survive, by process. With `resize_to`, all do.
+/// `reports` are those of all processes that survive, by process. With `resize_to`, all do.
 Settlement settle(const Layout& layout, std::uint64_t view_epoch,
-                  const std::map<int, Testimony>& testimonies, std::optional<int> resize_to);
+                  const std::map<int, StopReport>& reports, std::optional<int> resize_to);
 
 }  // namespace skipring::protocol

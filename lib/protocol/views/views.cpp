@@ -6,7 +6,7 @@ Views::Views(Context& context, Member& member, std::function<void(std::optional<
     : context_(context),
       member_(member),
       end_(std::move(end)),
-      agreement_(context, *this),
+      paxos_(context, *this),
       resizer_(context, member) {}
 
 void Views::start(std::shared_ptr<const Layout> layout) {
@@ -15,18 +15,8 @@ void Views::start(std::shared_ptr<const Layout> layout) {
   enter({.view = std::move(first.view)}, std::move(layout));
 }
 
-void Views::route(const Delivery& delivery) {
-  if (delivery.channel == proposal_channel || delivery.channel == payload_channel) {
-    member_.voting.on_delivery(delivery);
-  } else if (delivery.channel == state_channel) {
-    delivery.for_each([&](Bytes message) { on_state(wire::share(delivery.bytes, message)); });
-  } else {
-    context_.host.deliver(delivery);
-  }
-}
-
 void Views::on_state(Slice message) {
-  // Having testified to having none, this rank gets the state of the next barrier instead.
+  // Having reported that it has none, this rank gets the state of the next barrier instead.
   if (stopped_) return;
   if (!state_header_) {
     state_header_ = std::move(message);
@@ -36,30 +26,31 @@ void Views::on_state(Slice message) {
   if (has_state_ || header.epoch != context_.links.epoch()) return;
   has_state_ = true;
   barriers_.front().state = std::move(message);
-  member_.voting.docket().skip_to(header.epoch, header.sequence);
+  member_.voting.table().skip_to(header.epoch, header.sequence);
+  member_.handlers.skip_to(header.epoch);
   resizer_.load(header.resizes);
+  member_.features.load(header.features);
 }
 
-Testimony Views::testify(const std::vector<int>& suspects) {
+StopReport Views::stop(const std::vector<int>& suspects) {
   stopped_ = true;
   if (context_.links.rank() < 0) return {};
   member_.voting.freeze();
   member_.sender.pause();
 
-  Testimony testimony{.positions = member_.receiver.positions(),
-                      .rounds = member_.endings.rounds(),
-                      .has_state = has_state_,
-                      .all_ended = member_.endings.all_ended()};
-  member_.sender.collect(testimony.parts);
+  StopReport report{.positions = member_.receiver.positions(),
+                    .rounds = member_.endings.rounds(),
+                    .has_state = has_state_,
+                    .all_ended = member_.endings.all_ended()};
+  member_.sender.collect(report.parts);
   for (const int process : suspects) {
-    member_.receiver.collect(context_.links.layout().rank_of(process), testimony.parts);
+    member_.receiver.collect(context_.links.layout().rank_of(process), report.parts);
   }
-  return testimony;
+  return report;
 }
 
-Settlement Views::propose(const std::map<int, Testimony>& testimonies,
-                          std::optional<int> resize_to) {
-  return settle(context_.links.layout(), view_epoch_, testimonies, resize_to);
+Settlement Views::propose(const std::map<int, StopReport>& reports, std::optional<int> resize_to) {
+  return settle(context_.links.layout(), context_.view_epoch, reports, resize_to);
 }
 
 void Views::install(Settlement settlement) {
@@ -70,12 +61,10 @@ void Views::install(Settlement settlement) {
 }
 
 void Views::complete_old_view(const Settlement& settlement) {
-  if (!stopped_) throw wire::Malformed("a view was settled without this rank's testimony");
+  if (!stopped_) throw wire::Malformed("a view was settled without this rank's report");
   // A round ends before the messages of the next one arrive.
   member_.endings.catch_up(settlement.rounds);
-  for (const Part& part : settlement.parts) {
-    if (const auto delivery = member_.receiver.recover(part)) route(*delivery);
-  }
+  member_.receiver.recover(settlement.parts);
   member_.voting.fail_open();
 }
 
@@ -88,18 +77,18 @@ void Views::enter(Settlement settlement, std::shared_ptr<const Layout> layout) {
     // One that was only stopped finds this when it resumes.
     for (const int neighbour : before->neighbours(links.process())) {
       if (layout->index_of(neighbour) < 0)
-        post(context_, neighbour, write_letter(Letter::excluded));
+        send_message(context_, neighbour, encode_message(RosterMessage::excluded));
     }
     links.flush();
   }
 
-  view_epoch_ = settlement.view.epoch;
+  context_.view_epoch = settlement.view.epoch;
   stopped_ = false;
   state_header_.reset();
   // A view's lists grow with the job, so they are handed on, and no copy is kept.
-  ViewChange change{std::exchange(settlement.view, {view_epoch_, {}, {}, {}}), std::move(layout),
-                    links.rank(), settlement.kind == Settlement::Kind::resize};
-  if (settlement.kind != Settlement::Kind::failed_resize) context_.host.enter_view(change);
+  ViewChange change{std::exchange(settlement.view, {context_.view_epoch, {}, {}, {}}),
+                    std::move(layout), links.rank(), settlement.kind == Settlement::Kind::resize};
+  if (settlement.kind != Settlement::Kind::failed_resize) context_.hosts.views.enter_view(change);
   if (!was_member && !running()) return;
 
   member_.receiver.restart();
@@ -122,7 +111,11 @@ void Views::enter(Settlement settlement, std::shared_ptr<const Layout> layout) {
     context_.workload.begin(0);
   }
   const std::uint64_t epoch = links.epoch();
-  barriers_.push_back({epoch, std::move(settlement), std::move(change)});
+  Barrier& barrier =
+      barriers_.emplace_back(Barrier{epoch, std::move(settlement), std::move(change)});
+  if (barrier.settlement.kind == Settlement::Kind::failed_resize) return;
+  if (gives_state(barrier)) barrier.feature_states = member_.features.save();
+  member_.features.enter(barrier.change, has_state_);
 }
 
 bool Views::gives_state(const Barrier& barrier) const {
@@ -133,32 +126,38 @@ bool Views::gives_state(const Barrier& barrier) const {
 bool Views::pass_barriers() {
   if (barriers_.empty() || !has_state_) return false;
   Barrier& barrier = barriers_.front();
-  if (barrier.begun || member_.voting.docket().has_before(barrier.epoch)) return false;
+  if (barrier.begun || member_.voting.table().has_before(barrier.epoch) ||
+      member_.handlers.has_before(barrier.epoch)) {
+    return false;
+  }
   barrier.begun = true;
   if (barrier.settlement.kind == Settlement::Kind::failed_resize) {
     view_passed({});
     return true;
   }
   ViewChange& change = barrier.change;
-  context_.host.pass_view({{std::move(change.view), change.layout, change.rank, change.resized},
-                           barrier.state,
-                           gives_state(barrier)});
+  context_.hosts.views.pass_view(
+      {{std::move(change.view), change.layout, change.rank, change.resized},
+       barrier.state,
+       gives_state(barrier)});
   return false;
 }
 
 void Views::view_passed(const Slice& saved_state) {
   const Barrier barrier = std::move(barriers_.front());
   barriers_.pop_front();
-  Docket& docket = member_.voting.docket();
+  ProposalTable& table = member_.voting.table();
   if (gives_state(barrier)) {
-    const Slice header = wire::encode(StateHeader{barrier.epoch, docket.next_sequence(),
-                                                  resizer_.queue_after(barrier.settlement)});
+    const Slice header =
+        wire::encode(StateHeader{barrier.epoch, table.next_sequence(),
+                                 resizer_.queue_after(barrier.settlement), barrier.feature_states});
     for (const int rank : barrier.settlement.stateless) {
-      member_.sender.append(rank, state_channel, header);
-      member_.sender.append(rank, state_channel, saved_state);
+      member_.sender.append({rank, state_channel}, header, 0);
+      member_.sender.append({rank, state_channel}, saved_state, 0);
     }
   }
-  docket.admit(barrier.epoch);
+  table.admit(barrier.epoch);
+  member_.handlers.admit(barrier.epoch);
   resizer_.pass(barrier.settlement, barrier.change.layout);
   context_.workload.end(0);
   if (barrier.change.rank < 0) finish();
@@ -167,12 +166,12 @@ void Views::view_passed(const Slice& saved_state) {
 void Views::advance() {
   if (barriers_.empty()) resizer_.advance();
   if (const auto ready = resizer_.take_ready()) {
-    agreement_.want_resize(ready->first, ready->second.spawn_count);
+    paxos_.want_resize(ready->first, ready->second.spawn_count);
   }
   if (!member_.endings.all_ended()) return;
   // Spares, and processes that may die, must agree on the end like on any other change.
   if (context_.config.survive_failures || !context_.links.layout().roster().spares.empty()) {
-    agreement_.want_finish();
+    paxos_.want_finish();
   } else {
     finish();
   }

@@ -2,30 +2,31 @@
 //
 // A change has two halves. Installing a settlement needs no callback: it completes the old view's
 // streams, fails its open proposals, and lets the new view's traffic flow. The barrier follows once
-// the old view's callbacks are over, and only then are the new view's proposals judged.
+// the old view's callbacks are over, and only then are the new view's proposals judged and its
+// messages handled.
 #pragma once
 
-#include "protocol/views/agreement.hpp"
 #include "protocol/views/resizer.hpp"
+#include "protocol/views/roster_paxos.hpp"
 
 namespace skipring::protocol {
 
-class Views : private Agreement::Listener {
+class Views : private RosterPaxos::Listener {
  public:
   /// `end` is called once, with the reason if the end is a loss.
   Views(Context& context, Member& member, std::function<void(std::optional<std::string>)> end);
 
   void start(std::shared_ptr<const Layout> layout);
-  Agreement& agreement() { return agreement_; }
-  const Agreement& agreement() const { return agreement_; }
+  RosterPaxos& paxos() { return paxos_; }
+  const RosterPaxos& paxos() const { return paxos_; }
   Resizer& resizer() { return resizer_; }
   const Resizer& resizer() const { return resizer_; }
 
   /// Whether this process is a member, and its view's protocols are not stopped.
   bool running() const { return !stopped_ && context_.links.rank() >= 0; }
-  /// Takes what has arrived on any channel to where it belongs.
-  void route(const Delivery& delivery);
-  /// Begins the barrier that is due. Returns true if the docket has to be looked at again.
+  /// Takes a message of the state channel.
+  void on_state(Slice message);
+  /// Begins the barrier that is due. Returns true if the table has to be looked at again.
   bool pass_barriers();
   void view_passed(const Slice& saved_state);
   /// Drives a resize, and the end of the service. Only while running().
@@ -37,12 +38,13 @@ class Views : private Agreement::Listener {
     Settlement settlement;
     ViewChange change;
 
+    std::vector<Slice> feature_states{};  ///< if this rank is to give its state
     std::optional<Slice> state{};
     bool begun = false;
   };
 
-  Testimony testify(const std::vector<int>& suspects) override;
-  Settlement propose(const std::map<int, Testimony>& testimonies,
+  StopReport stop(const std::vector<int>& suspects) override;
+  Settlement propose(const std::map<int, StopReport>& reports,
                      std::optional<int> resize_to) override;
   void install(Settlement settlement) override;
   void finish() override { end_(std::nullopt); }
@@ -50,15 +52,13 @@ class Views : private Agreement::Listener {
 
   void complete_old_view(const Settlement& settlement);
   void enter(Settlement settlement, std::shared_ptr<const Layout> layout);
-  void on_state(Slice message);
   bool gives_state(const Barrier& barrier) const;
 
   Context& context_;
   Member& member_;
   std::function<void(std::optional<std::string>)> end_;
-  Agreement agreement_;
+  RosterPaxos paxos_;
   Resizer resizer_;
-  std::uint64_t view_epoch_ = 0;
   std::list<Barrier> barriers_;
   std::optional<Slice> state_header_;
   bool stopped_ = false;

@@ -1,4 +1,4 @@
-// The world of one schedule. Its mail promises what the runtime's does and no more: letters are in
+// The world of one schedule. Its mail promises what the runtime's does and no more: messages are in
 // order per pair while both live, and none arrives before the view in which it was sent.
 #include "player.hpp"
 
@@ -24,7 +24,7 @@ struct Process {
 
 struct Sent {
   std::size_t epoch;
-  wire::Slice letter;
+  wire::Slice message;
 };
 
 class World {
@@ -37,7 +37,7 @@ class World {
     spares_ = script_.spares;
     views_.push_back({std::vector<int>(static_cast<std::size_t>(script_.ranks)), script_.ranks});
     std::iota(views_[0].members.begin(), views_[0].members.end(), 0);
-    for (const int rank : views_[0].members) start(rank, proto::Entry::founder);
+    for (const int rank : views_[0].members) start(rank, proto::JoinKind::founder);
   }
 
   void run() {
@@ -71,9 +71,9 @@ class World {
     if (traces_) std::cout << "rank " << rank << ' ' << event << '\n';
   }
 
-  void start(int rank, proto::Entry entry) {
-    const auto send = [this, rank](int to, wire::Slice letter) {
-      link(rank, to).push_back({process(rank).epoch, std::move(letter)});
+  void start(int rank, proto::JoinKind entry) {
+    const auto send = [this, rank](int to, wire::Slice message) {
+      link(rank, to).push_back({process(rank).epoch, std::move(message)});
     };
     const std::size_t epoch = views_.size() - 1;
     const proto::Place place{rank, views_.back().size, epoch, views_.back().members, script_.shape,
@@ -108,7 +108,7 @@ class World {
     spares_ -= static_cast<int>(replaced);
     for (const int rank : std::span(dead).subspan(replaced))
       std::erase(views_.back().members, rank);
-    for (const int rank : std::span(dead).first(replaced)) start(rank, proto::Entry::replacement);
+    for (const int rank : std::span(dead).first(replaced)) start(rank, proto::JoinKind::replacement);
   }
 
   void resize() {
@@ -117,7 +117,7 @@ class World {
     if (has_gap() || !dead_.empty() || size == old.size) return;
     views_.push_back({std::vector<int>(static_cast<std::size_t>(size)), size});
     std::iota(views_.back().members.begin(), views_.back().members.end(), 0);
-    for (int rank = old.size; rank < size; ++rank) start(rank, proto::Entry::resize);
+    for (int rank = old.size; rank < size; ++rank) start(rank, proto::JoinKind::resize);
     shrunk_ = shrunk_ || size < old.size;
     ++resizes_;
   }
@@ -143,30 +143,30 @@ class World {
     return true;
   }
 
-  bool read_letter(int from, int to) {
-    std::deque<Sent>& letters = link(from, to);
-    if (letters.empty() || letters.front().epoch > process(to).epoch) return false;
-    wire::Slice letter = std::move(letters.front().letter);
-    letters.pop_front();
+  bool read_message(int from, int to) {
+    std::deque<Sent>& messages = link(from, to);
+    if (messages.empty() || messages.front().epoch > process(to).epoch) return false;
+    wire::Slice message = std::move(messages.front().message);
+    messages.pop_front();
     if (traces_) {
-      const proto::Head head = proto::read_letter(from, letter).head;
+      const proto::Head head = proto::read_message(from, message).head;
       trace(to, "reads kind " + std::to_string(static_cast<int>(head.kind)) + " from " +
                     std::to_string(from) + ", view " + std::to_string(head.epoch) + ", position " +
                     std::to_string(head.position));
     }
-    process(to).player->clerk().on_letter(from, std::move(letter));
+    process(to).player->participant().on_message(from, std::move(message));
     return true;
   }
 
   bool step(int rank) {
     Process& self = process(rank);
     if (!self.player) return false;
-    if (random_.one_in(30)) self.player->clerk().nudge();
+    if (random_.one_in(30)) self.player->participant().nudge();
     if (random_.one_in(4) && read_view(self)) return true;
     if (random_.one_in(3) && self.player->step(met(), resizes_ > 0)) return true;
     const int first = random_.between(0, slots_ - 1);
     for (int i = 0; i < slots_ / 2; ++i) {
-      if (read_letter((first + i) % slots_, rank)) return true;
+      if (read_message((first + i) % slots_, rank)) return true;
     }
     return false;
   }
@@ -178,14 +178,14 @@ class World {
       return true;
     }
     for (Process& self : processes_) {
-      if (self.player) self.player->clerk().nudge();
+      if (self.player) self.player->participant().nudge();
     }
     for (int rank = 0; rank < slots_; ++rank) {
       Process& self = process(rank);
       if (!self.player) continue;
       if (read_view(self) || self.player->step(met(), resizes_ > 0)) return true;
       for (int from = 0; from < slots_; ++from) {
-        if (read_letter(from, rank)) return true;
+        if (read_message(from, rank)) return true;
       }
     }
     return false;
@@ -231,8 +231,8 @@ class World {
       if (player == nullptr) continue;
       text += "\n  rank " + std::to_string(rank) + ": " +
               (player->fault()      ? player->fault()->text
-               : player->finished() ? "in shutdown; " + player->clerk().waits_for()
-                                    : player->clerk().waits_for());
+               : player->finished() ? "in shutdown; " + player->participant().waits_for()
+                                    : player->participant().waits_for());
     }
     throw Violation(text);
   }

@@ -3,11 +3,11 @@
 
 #include "../random.hpp"
 #include "../sim.hpp"
-#include "protocol/collectives/clerk.hpp"
+#include "features/collectives/participant.hpp"
 
 namespace skipring::sim::collectives {
 
-namespace proto = protocol::collectives;
+namespace proto = features::collectives;
 
 inline constexpr int most_ranks = 128;
 

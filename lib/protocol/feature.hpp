@@ -1,0 +1,84 @@
+// The one way to build something on a service. A feature is a state machine without I/O, like the
+// protocols: every member has one of each, and they talk on a channel of their own.
+#pragma once
+
+#include "protocol/host.hpp"
+
+namespace skipring::protocol {
+
+/// What a feature can do. Messages keep M1, M2, M5, V1 and V3, and no window limits them.
+///
+/// `cause` is the generation of what the step responds to, or `from_application`. It lets quiesce,
+/// quiet rounds and shutdown wait for the step.
+class Port {
+ public:
+  /// Copies small messages, and shares large ones. While a view is ending they wait for the next.
+  virtual void send(int rank, const Slice& message, Generation cause) = 0;
+  virtual void broadcast(const Slice& message, bool to_self, Generation cause) = 0;
+
+  virtual Generation generation_of(Generation cause) const = 0;
+  /// Until end_work() gets the result, this rank counts as busy.
+  virtual Generation begin_work(Generation cause) = 0;
+  virtual void end_work(Generation generation) = 0;
+
+  /// -1 unless this process is a member.
+  virtual int rank() const = 0;
+  /// This rank's place in the tree of a member's broadcasts, as ranks.
+  virtual Tree tree(int origin) = 0;
+
+ protected:
+  ~Port() = default;
+};
+
+enum class Ending {
+  quiesce,         ///< one has ended
+  quiet_round,     ///< one has ended
+  shutdown_begun,  ///< on this rank; the others may go on for long
+  service,         ///< in good order or not: nothing more will come, and nothing can be sent
+};
+
+/// A wait of a feature, for the stall report.
+struct Stall {
+  std::string what;            ///< such as "all_gather()"
+  std::string cause;           ///< such as "rank 3 has not called it"
+  std::uint64_t progress = 0;  ///< changes whenever the wait gets on
+};
+
+/// The Node's thread makes all calls. They may throw wire::Malformed.
+class Feature {
+ public:
+  Feature() = default;
+  Feature(const Feature&) = delete;
+  Feature& operator=(const Feature&) = delete;
+  virtual ~Feature() = default;
+
+  /// What the trace calls its messages.
+  virtual const char* name() const = 0;
+
+  /// Each view that this process is a member of, and the one that removes it. All survivors have
+  /// had the same broadcasts by then, and none of the new view's. It waits for no callback.
+  virtual void on_view(const ViewChange& change) = 0;
+  virtual void on_messages(const Delivery& delivery) = 0;
+  virtual void on_ending(Ending /*ending*/) {}
+  /// After any events, and at next_deadline(), while a view is running.
+  virtual void advance(Time /*now*/) {}
+  virtual Time next_deadline() const { return never; }
+  virtual std::optional<Stall> stall() const { return std::nullopt; }
+
+  /// If true, a rank that joins starts with load(), given what a member's save() returned just
+  /// before the same on_view(). Until then it hears only of the service's end.
+  virtual bool has_state() const { return false; }
+  virtual Slice save() const { return {}; }
+  virtual void load(const Slice& /*state*/) {}
+
+  /// The Node calls it first.
+  void attach(Port& port) { port_ = &port; }
+
+ protected:
+  Port& port() const { return *port_; }
+
+ private:
+  Port* port_ = nullptr;
+};
+
+}  // namespace skipring::protocol

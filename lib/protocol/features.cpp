@@ -1,0 +1,124 @@
+#include "protocol/features.hpp"
+
+namespace skipring::protocol {
+
+class Features::Seat final : public Port {
+ public:
+  Seat(Context& context, Sender& sender, Feature& seated, int channel)
+      : feature(seated), context_(context), sender_(sender), channel_(channel) {
+    feature.attach(*this);
+  }
+
+  Feature& feature;
+  bool has_begun = false;  ///< it has had a view
+
+ private:
+  void send(int rank, const Slice& message, Generation cause) override {
+    sender_.append({rank, channel_}, message, context_.workload.note(cause));
+  }
+  void broadcast(const Slice& message, bool to_self, Generation cause) override {
+    sender_.append({everyone, channel_, to_self}, message, context_.workload.note(cause));
+  }
+  Generation generation_of(Generation cause) const override {
+    return context_.workload.generation_of(cause);
+  }
+  Generation begin_work(Generation cause) override {
+    const Generation generation = generation_of(cause);
+    context_.workload.begin(generation);
+    return generation;
+  }
+  void end_work(Generation generation) override { context_.workload.end(generation); }
+  int rank() const override { return context_.links.rank(); }
+  Tree tree(int origin) override {
+    const Layout& layout = context_.links.layout();
+    Tree tree = context_.links.tree(origin);
+    tree.parent = layout.rank_of(tree.parent);
+    for (int& child : tree.children) child = layout.rank_of(child);
+    return tree;
+  }
+
+  Context& context_;
+  Sender& sender_;
+  int channel_;
+};
+
+Features::Features(Context& context, Sender& sender, std::span<Feature* const> features) {
+  for (int channel = first_feature_channel; Feature * feature : features) {
+    seats_.push_back(std::make_unique<Seat>(context, sender, *feature, channel++));
+  }
+}
+
+Features::~Features() = default;
+
+void Features::enter(const ViewChange& change, bool has_state) {
+  if (!has_state) {
+    // The state to come covers the broadcasts of the view in which this rank has waited.
+    std::erase_if(early_, [](const Delivery& delivery) { return delivery.broadcast; });
+    awaited_ = change;
+  }
+  for (const auto& seat : seats_) {
+    if (!has_state && seat->feature.has_state()) continue;
+    seat->has_begun = true;
+    seat->feature.on_view(change);
+  }
+}
+
+std::vector<Slice> Features::save() const {
+  std::vector<Slice> states;
+  states.reserve(seats_.size());
+  for (const auto& seat : seats_) states.push_back(seat->feature.save());
+  return states;
+}
+
+void Features::load(const std::vector<Slice>& states) {
+  if (states.size() != seats_.size()) throw wire::Malformed("a state is for other features");
+  const ViewChange change = *std::exchange(awaited_, std::nullopt);
+  for (auto state = states.begin(); const auto& seat : seats_) {
+    const Slice& own = *state++;
+    if (std::exchange(seat->has_begun, true)) continue;
+    seat->feature.load(own);
+    seat->feature.on_view(change);
+  }
+  for (Delivery& delivery : std::exchange(early_, {})) deliver(std::move(delivery));
+}
+
+void Features::deliver(Delivery delivery) {
+  const auto index = static_cast<std::size_t>(delivery.channel - first_feature_channel);
+  if (index >= seats_.size()) throw wire::Malformed("a message came on a channel not in use");
+  if (seats_[index]->has_begun) {
+    seats_[index]->feature.on_messages(delivery);
+  } else {
+    early_.push_back(std::move(delivery));
+  }
+}
+
+void Features::on_ending(Ending ending) {
+  for (const auto& seat : seats_) {
+    if (seat->has_begun || ending == Ending::service) seat->feature.on_ending(ending);
+  }
+}
+
+void Features::advance(Time now) {
+  for (const auto& seat : seats_) {
+    if (seat->has_begun) seat->feature.advance(now);
+  }
+}
+
+Time Features::next_deadline() const {
+  Time next = never;
+  for (const auto& seat : seats_) {
+    if (seat->has_begun) next = std::min(next, seat->feature.next_deadline());
+  }
+  return next;
+}
+
+std::vector<Stall> Features::stalls() const {
+  std::vector<Stall> stalls;
+  for (const auto& seat : seats_) {
+    if (!seat->has_begun) continue;
+    if (auto stall = seat->feature.stall()) stalls.push_back(std::move(*stall));
+  }
+  return stalls;
+}
+
+}  // namespace skipring::protocol

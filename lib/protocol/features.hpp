@@ -1,0 +1,35 @@
+#pragma once
+
+#include "protocol/feature.hpp"
+#include "protocol/streams/sender.hpp"
+
+namespace skipring::protocol {
+
+/// A process's features: it gives each its channel and its events, and brings the state of those
+/// that have one to a rank that joins.
+class Features {
+ public:
+  /// All processes list the same kinds in the same order. They must outlive this object.
+  Features(Context& context, Sender& sender, std::span<Feature* const> features);
+  ~Features();
+
+  /// `has_state`: else this rank is joining, and load() is yet to come.
+  void enter(const ViewChange& change, bool has_state);
+  std::vector<Slice> save() const;
+  void load(const std::vector<Slice>& states);
+
+  void deliver(Delivery delivery);
+  void on_ending(Ending ending);
+  void advance(Time now);
+  Time next_deadline() const;
+  std::vector<Stall> stalls() const;
+
+ private:
+  class Seat;
+
+  std::vector<std::unique_ptr<Seat>> seats_;
+  std::optional<ViewChange> awaited_;  // the view whose state has yet to come
+  std::vector<Delivery> early_;
+};
+
+}  // namespace skipring::protocol
