@@ -3,7 +3,11 @@
 namespace skipring::features::gather {
 namespace {
 
-using State = std::vector<std::pair<int, wire::Slice>>;
+struct State {
+  std::uint64_t completed = 0;
+  std::vector<std::pair<int, wire::Slice>> parts{};
+  SKIPRING_FIELDS(completed, parts)
+};
 
 }  // namespace
 
@@ -60,6 +64,7 @@ void Gather::complete() {
     }
     const std::optional<protocol::Generation> call = own_.front();
     own_.pop_front();
+    ++completed_;
     if (!call) continue;
     result.generation = *call;
     listener_.gathered(std::move(result));
@@ -77,15 +82,17 @@ std::optional<protocol::Stall> Gather::stall() const {
 }
 
 wire::Slice Gather::save() const {
-  State state;
+  State state{completed_};
   for (const auto& [rank, parts] : parts_) {
-    for (const wire::Slice& part : parts) state.emplace_back(rank, part);
+    for (const wire::Slice& part : parts) state.parts.emplace_back(rank, part);
   }
   return wire::encode(state);
 }
 
 void Gather::load(const wire::Slice& state) {
-  for (auto& [rank, part] : wire::decode<State>(state)) parts_[rank].push_back(std::move(part));
+  auto saved = wire::decode<State>(state);
+  completed_ = saved.completed;
+  for (auto& [rank, part] : saved.parts) parts_[rank].push_back(std::move(part));
 }
 
 }  // namespace skipring::features::gather

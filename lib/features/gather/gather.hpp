@@ -32,6 +32,8 @@ class Gather final : public protocol::Feature {
   explicit Gather(Listener& listener) : listener_(listener) {}
 
   void contribute(wire::Bytes payload, protocol::Generation cause);
+  /// In the whole job, also before this rank joined.
+  std::uint64_t completed() const { return completed_; }
 
   const char* name() const override { return "all_gather"; }
   void on_view(const protocol::ViewChange& change) override;
@@ -54,6 +56,7 @@ class Gather final : public protocol::Feature {
   std::map<int, Parts> parts_;  // of the open gathers, by rank; none is empty
   /// One for each open gather that this rank has sent a part to; nothing if that was no call.
   std::list<std::optional<protocol::Generation>> own_;
+  std::uint64_t completed_ = 0;
   std::uint64_t parts_received_ = 0;
   bool in_shutdown_ = false;
 };

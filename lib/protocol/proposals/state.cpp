@@ -13,7 +13,10 @@ constexpr std::size_t joined_bytes = 1000;
 static_assert(sizeof(ProposalState) <= 88);
 
 ProposalState::Details& ProposalState::details() {
-  if (!details_) details_ = std::make_unique<Details>();
+  if (!details_) {
+    details_ = std::make_unique<Details>();
+    details_->verdict.outcome = outcome();  // a large payload may come after the verdict
+  }
   return *details_;
 }
 
