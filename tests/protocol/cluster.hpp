@@ -3,11 +3,27 @@
 
 #include "../../tools/sim/link.hpp"
 #include "../../tools/sim/plain_host.hpp"
+#include "features/gather/gather.hpp"
+#include "features/steps/polls.hpp"
 
 #include <list>
 #include <set>
 
 namespace skipring::test {
+
+/// A process's features, with listeners that do the least they may.
+struct PlainFeatures : features::steps::Polls::Listener, features::gather::Gather::Listener {
+  virtual ~PlainFeatures() = default;
+
+  std::int64_t answer(const wire::Slice&) override { return 1; }
+  void learn(const wire::Slice&, std::int64_t) override {}
+  void begin_view(std::uint64_t) override {}
+  void gathered(features::gather::Gather::Result) override {}
+
+  features::steps::Polls polls{*this};
+  features::gather::Gather gather{*this};
+  const std::array<protocol::Feature*, 2> all_features{&polls, &gather};
+};
 
 class Cluster {
  public:
@@ -28,9 +44,9 @@ class Cluster {
     }
   }
 
-  struct Process final : sim::PlainHost {
+  struct Process final : PlainFeatures, sim::PlainHost {
     Process(Cluster& owner, const protocol::Config& config, int process)
-        : PlainHost(config, process), cluster(owner), number(process) {}
+        : PlainHost(config, process, all_features), cluster(owner), number(process) {}
 
     void transmit(int to, wire::Frame frame) override {
       cluster.in_transit_.push_back(

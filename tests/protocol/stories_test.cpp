@@ -15,7 +15,7 @@ TEST_CASE("a flush that a death interrupts waits until every survivor has the me
   Cluster cluster(survivable, 4);
   // Process 3 hears from process 0 only through process 2, which is dead.
   cluster.stopped = {2};
-  cluster[0].node.send(everyone, 0, wire::bytes_of("news"), from_application);
+  cluster[0].node.send({everyone, 0}, wire::bytes_of("news"), from_application);
   cluster[0].node.flush();
   cluster.run();
   REQUIRE(cluster[3].messages == 0);
@@ -35,7 +35,7 @@ TEST_CASE("a flush that a death interrupts waits until every survivor has the me
 
 TEST_CASE("a frame that comes before its node has started is read afterwards") {
   Cluster cluster({}, 2, 0, 1);
-  cluster[0].node.send(everyone, 0, wire::bytes_of("early"), from_application);
+  cluster[0].node.send({everyone, 0}, wire::bytes_of("early"), from_application);
   cluster.run();
   REQUIRE(cluster[1].messages == 0);
 

@@ -2,12 +2,16 @@
 if is_variable('skipring_sim')
   passed = ['^[0-9]+ runs? passed']
   # Each mode has a short set for every build, and a longer one that goes on from it.
-  foreach mode, runs : {
+  runs_by_mode = {
     'protocols': [60, 600],
     'resizes': [30, 150],
     'faults': [40, 400],
     'collectives': [100, 500],
   }
+  foreach mode : sim_features.keys()
+    runs_by_mode += {mode: [40, 200]}
+  endforeach
+  foreach mode, runs : runs_by_mode
     foreach part : [['', 1, runs[0], []], [', more seeds', runs[0] + 1, runs[1], ['slow']]]
       job_tests += {
         'name': mode + part[0],

@@ -20,14 +20,17 @@ class Tampering {
     try {
       for (const int rank : {0, 2}) {
         protocol::Node& node = cluster_[rank].node;
-        node.send(protocol::everyone, 0, wire::bytes_of("small"), from_application);
-        node.send(protocol::everyone, 1, wire::Bytes(large), from_application);
-        node.send(1, 0, wire::Bytes(large), from_application);
+        node.send({protocol::everyone, 0, true}, wire::bytes_of("small"), from_application);
+        node.send({protocol::everyone, 1}, wire::Bytes(large), from_application);
+        node.send({1, 0}, wire::Bytes(large), from_application);
         node.flush();
         node.propose({.key = wire::copy_of(wire::bytes_of("key")), .payload = wire::copy_of(large)},
                      from_application);
         node.propose({.deadline = tick}, from_application);
-        node.propose({.kind = protocol::ProposalKind::poll}, from_application);
+        cluster_[rank].polls.open(wire::copy_of(wire::bytes_of("question")), from_application);
+      }
+      for (int rank = 0; rank < 4; ++rank) {
+        cluster_[rank].gather.contribute(wire::bytes_of("part"), from_application);
       }
       cluster_[0].node.quiesce();
       play(options_ % 4 == 0 ? 25 : most_frames);
@@ -63,7 +66,8 @@ class Tampering {
             .frame_bytes = (options_ & 8) != 0 ? 128U : 512U,
             .chunk_bytes = 100,
             .has_judge = true,
-            .stall_timeout = 2 * tick};
+            .stall_timeout = 2 * tick,
+            .handled_channels = 0b10};
   }
 
   unsigned next_byte() {

@@ -170,10 +170,23 @@ TEST_CASE("a frame that is changed and sealed again is accepted or malformed") {
 }
 
 TEST_CASE("a chunk whose label claims a larger whole is not forwarded") {
-  const std::array<unsigned char, 8> script{0x8f, 0x8d, 0x90, 0x8f, 0x90, 0x8c, 0x9e, 0xef};
-  test::Tampering job(std::as_bytes(std::span(script)));
-  job.run();
-  CHECK(job.refused);
+  test::Cluster cluster({.route = Route::skip_ring, .frame_bytes = 128, .chunk_bytes = 100}, 4);
+  cluster[0].node.send({}, adopt(std::vector<std::byte>(150)), protocol::from_application);
+  cluster.stopped = {1};
+  auto transit = cluster.take();
+  REQUIRE(transit);
+  REQUIRE(transit->to == 2);  // which forwards to process 3
+
+  BodyLabel label = label_of(transit->frame.head);
+  label.total += 1 << 20;
+  const Bytes head = transit->frame.head.bytes();
+  Writer writer;
+  writer.put_raw(head.first(head.size() - encode(label).size()));
+  writer.put(label);
+  transit->frame.head = seal_frame(writer, 0, true);
+  CHECK_THROWS_AS(cluster.deliver(*transit), Malformed);
+  cluster.stopped = {1, 2};
+  CHECK_FALSE(cluster.take());
 }
 
 }  // namespace

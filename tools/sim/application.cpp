@@ -20,6 +20,7 @@ void Application::start() {
   standing_.quiesce_calls = standing_.quiesces_ended = quiesces_to_skip_;
   active_ = true;
   begin_phase();
+  for (const auto& actor : process_.actors()) actor->start();
   if (world_.is_obstructing(number_, Obstacle::hold)) {
     process_.post({}, [this] {
       Action release;
@@ -79,6 +80,8 @@ void Application::step() {
   } else if (next_meeting_ < last_meeting_) {
     meet(world_.plan.meetings[next_meeting_++]);
     begin_phase();
+  } else if (actors_finished_ < process_.actors().size()) {
+    process_.actors()[actors_finished_++]->finish();
   } else if (world_.is_obstructing(number_, Obstacle::shutdown)) {
     active_ = false;
     world_.obstruct(
@@ -92,6 +95,9 @@ void Application::step() {
 }
 
 void Application::meet(const Meeting& meeting) {
+  if (meeting.scenario >= 0) {
+    return process_.actors()[meeting.scenario]->meet(meetings_made_[meeting.scenario]++);
+  }
   std::uint64_t& to_skip = meeting.quiet ? quiet_rounds_to_skip_ : quiesces_to_skip_;
   if (to_skip > 0) {
     --to_skip;
@@ -163,14 +169,15 @@ void Application::react(Cause cause) {
 
 void Application::act(Cause cause, Caller caller) {
   if (closed_) return;
-  switch (const Deed deed = random_.from(world_.plan.deeds)) {
+  switch (random_.from(world_.plan.deeds)) {
     case Deed::broadcast:
       return send(protocol::everyone, cause, caller);
     case Deed::send:
       return send(random_.from(standing_.layout->members()), cause, caller);
     case Deed::propose:
-    case Deed::poll:
-      return propose(deed == Deed::poll, cause, caller);
+      return propose(cause, caller);
+    case Deed::feature:
+      return random_.from(process_.actors())->act(cause, caller == Caller::main_thread);
     case Deed::flush:
       return flush(caller);
     case Deed::hold:
@@ -180,18 +187,15 @@ void Application::act(Cause cause, Caller caller) {
   }
 }
 
-std::size_t Application::payload_size() {
-  const Plan& plan = world_.plan;
-  const std::size_t size = random_.below((random_.one_in(3) ? plan.largest_payload_bytes : 8) + 1);
-  // Where a receiver may join in mid-stream, each message must say which it is.
-  return plan.views_change() ? std::max(size, sizeof(std::uint32_t)) : size;
-}
-
 void Application::send(int destination, Cause cause, Caller caller) {
   const Plan& plan = world_.plan;
   const int channel = channels_used[random_.one_in(2) ? 0 : random_.below(channels_used.size())];
-  const MessageLedger::Message message{number_,        destination,    channel,
-                                       payload_size(), work_of(cause), caller != Caller::callback};
+  const bool to_self = destination == protocol::everyone && random_.one_in(2);
+  const MessageLedger::Message message{number_,
+                                       {destination, channel, to_self},
+                                       world_.payload_size(),
+                                       work_of(cause),
+                                       caller != Caller::callback};
   if (!message.limited || process_.window_open(channel)) return hand_in(message, cause);
 
   // To wait for a window that only this thread's own progress can open would be the user's bug.
@@ -204,33 +208,52 @@ void Application::send(int destination, Cause cause, Caller caller) {
              [this, channel] { return process_.window_open(channel); });
 }
 
+// The runtime passes small messages as batches, and features pass them one by one.
 void Application::hand_in(const MessageLedger::Message& message, Cause cause) {
-  if (!reaches(message.destination)) return;
-  std::vector<std::byte> payload = world_.messages.sent(message);
-  process_.charge(message.channel, message.size);
+  if (!reaches(message.to.destination)) return;
   protocol::Node& node = process_.node();
+  if (!node.config().is_large(message.size) && random_.one_in(2)) {
+    return node.send(message.to, fill_batch(message), cause.generation);
+  }
+  std::vector<std::byte> payload = world_.messages.sent(message);
+  process_.charge(message.to, protocol::charge_of(message.size));
   if (random_.one_in(2)) {
-    node.send(message.destination, message.channel, protocol::Bytes(payload), cause.generation);
+    node.send(message.to, protocol::Bytes(payload), cause.generation);
   } else {
-    node.send(message.destination, message.channel, wire::adopt(std::move(payload)),
-              cause.generation);
+    node.send(message.to, wire::adopt(std::move(payload)), cause.generation);
   }
 }
 
-void Application::propose(bool is_poll, Cause cause, Caller caller) {
+// With `message`, and perhaps with more like it.
+protocol::Batch Application::fill_batch(MessageLedger::Message message) {
+  const protocol::Config& config = process_.node().config();
+  protocol::Batch batch(0);
+  batch.add_charge(protocol::batch_charge);
+  process_.charge(message.to, protocol::batch_charge);
+  do {
+    batch.append(world_.messages.sent(message));
+    process_.charge(message.to, protocol::charge_of(message.size));
+    message.size = world_.payload_size();
+  } while (random_.one_in(2) && !config.is_large(message.size) &&
+           batch.takes(message.size, config.frame_bytes) &&
+           (!message.limited || process_.window_open(message.to.channel)));
+  return batch;
+}
+
+void Application::propose(Cause cause, Caller caller) {
   const Plan& plan = world_.plan;
-  ProposalLedger::Proposal draft{.origin = number_, .is_poll = is_poll, .size = payload_size()};
+  ProposalLedger::Proposal draft{.origin = number_, .size = world_.payload_size()};
   draft.work = work_of(cause);
-  if (!is_poll && plan.keys > 0 && !random_.one_in(4)) {
+  if (plan.keys > 0 && !random_.one_in(4)) {
     const int key = random_.below(plan.keys);
     draft.is_claim = key % 2 == 1;
     // The last is longer than the smallest frames.
     draft.key = (draft.is_claim ? "claim " : "key ") + std::string(key == 2 ? 100 : 1, 'k');
   }
-  if (!is_poll && plan.veto_odds > 0 && random_.one_in(plan.veto_odds)) {
+  if (plan.veto_odds > 0 && random_.one_in(plan.veto_odds)) {
     draft.vetoing_rank = random_.from(standing_.layout->members());
   }
-  if (!is_poll && plan.timeout_odds > 0 && random_.one_in(plan.timeout_odds)) {
+  if (plan.timeout_odds > 0 && random_.one_in(plan.timeout_odds)) {
     draft.deadline =
         world_.agenda.now() + random_.delay(4 * (plan.link_delay + plan.callback_delay));
   }
@@ -238,8 +261,7 @@ void Application::propose(bool is_poll, Cause cause, Caller caller) {
   protocol::Node& node = process_.node();
   const auto& proposal =
       world_.proposals.submitted({standing_.rank, node.next_number()}, std::move(draft));
-  node.propose({is_poll ? protocol::ProposalKind::poll : protocol::ProposalKind::user,
-                wire::copy_of(wire::bytes_of(proposal.key)),
+  node.propose({protocol::ProposalKind::user, wire::copy_of(wire::bytes_of(proposal.key)),
                 wire::adopt(payload_of(proposal.number, proposal.size)), proposal.deadline},
                cause.generation);
   if (caller == Caller::main_thread && random_.one_in(4)) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "world.hpp"
+#include "protocol/streams/batch.hpp"
+#include "scenario.hpp"
 
 #include <list>
 
@@ -10,15 +11,10 @@ namespace skipring::sim {
 /// down.
 class Application {
  public:
-  /// What a deed responds to, as the Node is told it and as the ledgers count it.
-  struct Cause {
-    protocol::Generation generation;
-    std::uint64_t quiesces;
-  };
-
   Application(World& world, Process& process, int number);
 
   void start();
+  void wait_until(const char* doing, std::function<bool()> condition);
   /// What the main thread waits for may have happened.
   void wake();
   /// A callback may add a deed of its own.
@@ -28,7 +24,7 @@ class Application {
   void refuse_from(int size);
   void hand_over(int heir, Cause cause);
 
-  bool waits_to_send(int channel) const { return unsent_ && unsent_->channel == channel; }
+  bool waits_to_send(int channel) const { return unsent_ && unsent_->to.channel == channel; }
   /// Whether each flush and quiesce has ended.
   bool is_answered() const;
   std::string describe() const { return doing_; }
@@ -39,21 +35,20 @@ class Application {
   enum class Caller { main_thread, impatient, callback };
 
   void step();
-  void wait_until(const char* doing, std::function<bool()> condition);
   void begin_phase();
   void meet(const Meeting& meeting);
   void serve_quiet_round();
   void shut_down();
 
-  Cause own_cause() const { return {protocol::from_application, standing_.quiesce_calls}; }
-  Work work_of(Cause cause) const { return {cause.quiesces, standing_.quiet_rounds}; }
+  Cause own_cause() const { return standing_.own_cause(); }
+  Work work_of(Cause cause) const { return standing_.work_of(cause); }
   bool is_origin() const;
   bool reaches(int destination) const;
-  std::size_t payload_size();
   void act(Cause cause, Caller caller);
   void send(int destination, Cause cause, Caller caller);
   void hand_in(const MessageLedger::Message& message, Cause cause);
-  void propose(bool is_poll, Cause cause, Caller caller);
+  protocol::Batch fill_batch(MessageLedger::Message message);
+  void propose(Cause cause, Caller caller);
   void flush(Caller caller);
   void resize(Cause cause, Caller caller);
   void hold(Cause cause, Action* instead_of_delay = nullptr);
@@ -74,6 +69,8 @@ class Application {
   std::optional<MessageLedger::Message> unsent_;
   int deeds_left_ = 0;
   std::size_t next_meeting_ = 0, last_meeting_ = 0;
+  std::map<int, int> meetings_made_;  ///< by scenario
+  std::size_t actors_finished_ = 0;
   std::uint64_t quiesces_to_skip_ = 0, quiet_rounds_to_skip_ = 0;  ///< that ended before it joined
   struct Round {
     int channel;

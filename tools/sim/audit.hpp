@@ -26,6 +26,12 @@ struct Work {
   std::uint64_t quiet_rounds = 0;
 };
 
+/// What a call responds to, as the Node is told it and as the ledgers count it.
+struct Cause {
+  protocol::Generation generation;
+  std::uint64_t quiesces;
+};
+
 enum class Fate { running, finished, failed, crashed };
 
 struct Standing {
@@ -45,6 +51,8 @@ struct Standing {
   std::uint64_t quiesce_calls = 0, quiesces_ended = 0, quiet_rounds = 0;
   std::optional<int> awaited_inbox;
 
+  Cause own_cause() const { return {protocol::from_application, quiesce_calls}; }
+  Work work_of(Cause cause) const { return {cause.quiesces, quiet_rounds}; }
   bool was_member_of(std::uint64_t epoch) const {
     return first_view && *first_view <= epoch && epoch <= *last_view;
   }
@@ -68,6 +76,7 @@ class Audit {
   Audit(const Plan& plan, const Agenda& agenda, bool trace);
 
   const Plan& plan() const { return plan_; }
+  bool traces() const { return trace_; }
   Time now() const { return agenda_.now(); }
   Standing& of(int process) { return standings_[process]; }
   int processes() const { return static_cast<int>(standings_.size()); }

@@ -4,9 +4,9 @@
 
 namespace skipring::sim {
 
-Faults::Faults(World& world) : world_(world) {
-  if (!world.plan.faults) return;
-  Random& random = world.random;
+void Faults::draw() {
+  if (!world_.plan.faults) return;
+  Random& random = world_.random;
   const bool only_crashes = random.one_in(2);
   for (int count = random.one_of({1, 1, 2, 2, 3, 4}); count > 0; --count) {
     Fault& fault = waiting_.emplace_back();
@@ -24,13 +24,13 @@ Faults::Faults(World& world) : world_(world) {
                          : fault.trigger == Sort::state ? 1
                                                         : random.one_of({1, 3, 6});
     fault.frames_to_go =
-        random.below(per_rank * (fault.trigger == Sort::state ? 3 : world.plan.ranks));
+        random.below(per_rank * (fault.trigger == Sort::state ? 3 : world_.plan.ranks));
   }
 }
 
 Faults::Sort Faults::sort_of(const wire::Frame& frame) {
-  using protocol::RosterMessage;
   using protocol::RecordType;
+  using protocol::RosterMessage;
   Sort sort = Sort::heartbeat;
   wire::FrameReader reader(frame.head);
   while (const auto record = reader.next()) {

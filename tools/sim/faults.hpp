@@ -12,8 +12,10 @@ class World;
 /// it, so that short phases, such as the commit of a view, are hit as often as long ones.
 class Faults {
  public:
-  explicit Faults(World& world);
+  explicit Faults(World& world) : world_(world) {}
 
+  /// Chooses the run's faults, if its plan has any.
+  void draw();
   /// Sees each frame that is sent, and says how long a fault holds it up.
   Time on_frame(int from, int to, const wire::Frame& frame);
   /// Whether a frame that is due is lost, as all later ones of its link then are.

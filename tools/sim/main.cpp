@@ -10,28 +10,15 @@
 namespace skipring::sim {
 namespace {
 
-struct Mode {
-  const char* name;
-  const char* help;
-  void (*run)(const Request&, Totals&);
-};
-
-const std::array modes{
-    Mode{"protocols", "messages, proposals and endings under random schedules", run_protocols},
-    Mode{"collectives", "Collectives under random crashes and resizes", run_collectives},
-    Mode{"resizes", "the same while ranks join and leave", run_resizes},
-    Mode{"faults", "the same with crashes, stops and false suspicions", run_faults},
-    Mode{"timed", "how long each route takes on a modelled machine", run_timed},
-    Mode{"scale", "frames, depth and state per rank as the job grows", run_scale},
-};
+constexpr const char* default_mode = "protocols";
 
 // Written before each run, because a signal handler may not allocate.
 std::array<char, 512> replay_line{};
 volatile std::size_t replay_line_bytes = 0;
 
-void note_replay(const std::string& program, const Mode& mode, const Request& request) {
+void note_replay(const std::string& program, const std::string& mode, const Request& request) {
   std::string line = "replay: " + program;
-  if (&mode != modes.data()) line += std::string(" --mode ") + mode.name;
+  if (mode != default_mode) line += " --mode " + mode;
   if (request.ranks) line += " --ranks " + std::to_string(*request.ranks);
   if (request.route) line += " --route " + topology::name_of(*request.route);
   line += " --seed " + std::to_string(request.seed) + " --runs 1\n";
@@ -48,7 +35,8 @@ void print_replay_and_die(int signal) {
   std::raise(signal);
 }
 
-int run_all(const std::string& program, const Mode& mode, Request request, std::uint64_t runs) {
+int run_all(const std::string& program, const std::string& mode, Request request,
+            std::uint64_t runs) {
   for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGBUS, SIGINT, SIGTERM}) {
     std::signal(signal, print_replay_and_die);
   }
@@ -56,7 +44,7 @@ int run_all(const std::string& program, const Mode& mode, Request request, std::
   for (std::uint64_t run = 0; run < runs; ++run, ++request.seed) {
     note_replay(program, mode, request);
     try {
-      mode.run(request, totals);
+      Mode::all().at(mode)->run(request, totals);
     } catch (const std::exception& error) {
       std::cout.flush();
       std::cerr << "FAILED at seed " << request.seed << ": " << error.what() << '\n';
@@ -74,23 +62,19 @@ int run_all(const std::string& program, const Mode& mode, Request request, std::
 
 int main(int argc, char** argv) {
   using namespace skipring::sim;
-  std::map<std::string, const Mode*> modes_by_name;
-  std::string mode_help = "What to simulate (default: the first)";
-  for (const Mode& mode : modes) {
-    modes_by_name[mode.name] = &mode;
-    mode_help += std::string("\n  ") + mode.name + ": " + mode.help;
-  }
+  std::string mode_help = std::string("What to simulate (default: ") + default_mode + ")";
+  for (const auto& [name, mode] : Mode::all()) mode_help += "\n  " + name + ": " + mode->help;
 
   Request request;
   std::uint64_t runs = 1;
-  std::string mode = modes.front().name;
+  std::string mode = default_mode;
   std::string route;
   std::map<std::string, skipring::Route> routes_by_name;
   for (int number = 0; const std::string_view name : skipring::topology::route_names) {
     routes_by_name.emplace(name, static_cast<skipring::Route>(number++));
   }
   CLI::App app("Runs Skipring's protocols in one thread, and checks their guarantees.");
-  app.add_option("--mode", mode, mode_help)->check(CLI::IsMember(modes_by_name));
+  app.add_option("--mode", mode, mode_help)->check(CLI::IsMember(Mode::all()));
   app.add_option("--ranks", request.ranks, "Ranks at the start (default: a few, by the seed)")
       ->check(CLI::Range(1, 1 << 20));
   app.add_option("--seed", request.seed, "The first run's seed; each next run takes one more")
@@ -108,5 +92,5 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (!route.empty()) request.route = routes_by_name.at(route);
-  return run_all(argv[0], *modes_by_name.at(mode), request, runs);
+  return run_all(argv[0], mode, request, runs);
 }

@@ -1,3 +1,9 @@
+# Each feature's mode, and its files. The test suite runs each of these modes.
+sim_features = {
+  'gather': files('features/gather.cpp'),
+  'polls': files('features/polls.cpp'),
+}
+
 sim_sources = files(
   'application.cpp',
   'audit.cpp',
@@ -5,16 +11,22 @@ sim_sources = files(
   'collectives/schedule.cpp',
   'collectives/script.cpp',
   'faults.cpp',
+  'machine.cpp',
   'main.cpp',
   'message_ledger.cpp',
+  'modes.cpp',
   'plan.cpp',
   'process.cpp',
   'process_views.cpp',
   'proposal_ledger.cpp',
+  'scenario.cpp',
   'timed.cpp',
   'view_ledger.cpp',
   'world.cpp',
 )
+foreach mode, sources : sim_features
+  sim_sources += sources
+endforeach
 
 skipring_sim = executable(
   'skipring-sim',

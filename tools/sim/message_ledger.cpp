@@ -15,13 +15,14 @@ std::vector<std::byte> payload_of(std::uint32_t number, std::size_t size) {
 
 std::vector<std::byte> MessageLedger::sent(Message message) {
   const auto number = static_cast<std::uint32_t>(messages_.size());
-  Stream& stream = streams_[{message.origin, message.channel, message.destination}];
+  Stream& stream = streams_[{message.origin, message.to.channel, message.to.destination}];
   message.index = stream.numbers.size();
   message.sent_in_view = audit_.of(message.origin).view;
   message.may_wait = audit_.of(message.origin).may_be_paused;
   stream.numbers.push_back(number);
   audit_.note(message.origin, "sends message ", number, " of ", message.size, " B on channel ",
-              message.channel, " to rank ", message.destination);
+              message.to.channel, " to rank ", message.to.destination,
+              message.to.to_self ? " and itself" : "");
   return payload_of(number, messages_.emplace_back(std::move(message)).size);
 }
 
@@ -32,12 +33,17 @@ const MessageLedger::Message& MessageLedger::delivered(int process,
   const int origin = receiver.layout->process_of(delivery.origin);
   const auto found = streams_.find(
       {origin, delivery.channel, delivery.broadcast ? protocol::everyone : receiver.rank});
-  if (found == streams_.end() || (delivery.broadcast && origin == process)) {
+  if (found == streams_.end()) {
     audit_.fail(process, "M1: a message came from rank ", delivery.origin,
                 " that it never sent here");
   }
   Stream& stream = found->second;
   const auto [next, is_first] = stream.next.try_emplace(process, 0);
+  const bool is_echo = delivery.broadcast && origin == process;
+  while (is_echo && next->second < stream.numbers.size() &&
+         !messages_[stream.numbers[next->second]].to.to_self) {
+    ++next->second;
+  }
 
   // One too short to say which it is can only be the next.
   std::uint32_t number = next->second < stream.numbers.size() ? stream.numbers[next->second] : ~0U;
@@ -49,6 +55,9 @@ const MessageLedger::Message& MessageLedger::delivered(int process,
   }
 
   Message& message = messages_[number];
+  if (is_echo && !message.to.to_self) {
+    audit_.fail(process, "M1: message ", number, " came to its origin without to_self");
+  }
   message.received.resize(audit_.processes());
   if (message.received[process]) audit_.fail(process, "M1: message ", number, " came twice");
   message.received[process] = true;
@@ -57,6 +66,13 @@ const MessageLedger::Message& MessageLedger::delivered(int process,
     audit_.fail(process, "M2: message ", number, " came out of order");
   }
   next->second = message.index + 1;
+  if (const auto before = std::exchange(latest_[{origin, delivery.channel, process}], number);
+      before > number) {
+    audit_.fail(process, "M5: message ", before, " has overtaken message ", number);
+  }
+  if (delivery.view_epoch != receiver.view) {
+    audit_.fail(process, "V1: message ", number, " claims to be of view ", delivery.view_epoch);
+  }
 
   if (!message.delivered_in_view) {
     message.delivered_in_view = receiver.view;
@@ -80,9 +96,9 @@ void MessageLedger::flushed(int process, std::size_t mark) {
 
 bool MessageLedger::is_owed(const Message& message, int process) {
   const Standing& receiver = audit_.of(process);
-  const bool addressed = message.destination == protocol::everyone
-                             ? process != message.origin
-                             : message.destination == receiver.rank;
+  const bool addressed = message.to.destination == protocol::everyone
+                             ? process != message.origin || message.to.to_self
+                             : message.to.destination == receiver.rank;
   if (!addressed || !audit_.survived(process)) return false;
   if (audit_.survived(message.origin)) {
     if (message.delivered_in_view) return receiver.was_member_of(*message.delivered_in_view);

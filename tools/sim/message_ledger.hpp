@@ -1,4 +1,4 @@
-// Every message of a run, and who has it: M1 to M3, and what V1 and V3 say of messages.
+// Every message of a run, and who has it: M1 to M3, M5, and what V1 and V3 say of messages.
 #pragma once
 
 #include "audit.hpp"
@@ -14,8 +14,7 @@ class MessageLedger {
  public:
   struct Message {
     int origin = 0;  ///< a process
-    int destination = protocol::everyone;
-    int channel = 0;
+    protocol::Address to{};
     std::size_t size = 0;
     Work work{};
     bool limited = false;  ///< it had to fit the window
@@ -52,8 +51,9 @@ class MessageLedger {
 
   Audit& audit_;
   std::deque<Message> messages_;
-  std::map<std::tuple<int, int, int>, Stream> streams_;  // by origin, channel and destination
-  std::map<int, std::size_t> flushed_below_;             // by origin
+  std::map<std::tuple<int, int, int>, Stream> streams_;        // by origin, channel and destination
+  std::map<std::tuple<int, int, int>, std::uint32_t> latest_;  // by origin, channel and receiver
+  std::map<int, std::size_t> flushed_below_;                   // by origin
 };
 
 }  // namespace skipring::sim

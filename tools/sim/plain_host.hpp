@@ -8,9 +8,16 @@ namespace skipring::sim {
 
 /// A Node with the least that it needs around it: judges approve, inboxes are never full, and
 /// callbacks return at the next advance(). Whoever derives from it moves the frames.
-class PlainHost : public protocol::Host {
+class PlainHost : public protocol::LinkHost,
+                  public protocol::MessageHost,
+                  public protocol::ProposalHost,
+                  public protocol::EndingHost,
+                  public protocol::ViewHost {
  public:
-  PlainHost(const protocol::Config& config, int process) : node(config, *this, process) {}
+  PlainHost(const protocol::Config& config, int process,
+            std::span<protocol::Feature* const> features = {})
+      : node(config, {*this, *this, *this, *this, *this}, process, features) {}
+  virtual ~PlainHost() = default;
 
   void advance(protocol::Time now) {
     do {
@@ -27,21 +34,25 @@ class PlainHost : public protocol::Host {
       message_bytes += bytes.size();
     });
   }
+  void handle(int channel, std::vector<protocol::Delivery> deliveries) override {
+    answers_.emplace_back([this, channel, run = std::move(deliveries)] {
+      for (const protocol::Delivery& delivery : run) deliver(delivery);
+      node.handled(channel);
+    });
+  }
   bool inbox_full(int) override { return false; }
   void release_window(int, std::uint64_t) override {}
   bool sender_waits(int) override { return false; }
   void flushed() override {}
   void judge(const protocol::ProposalState& proposal) override {
-    answers_.emplace_back([this, id = proposal.id] { node.judged(id, true); });
+    answers_.emplace_back([this, id = proposal.id()] { node.judged(id, true); });
   }
   void skip_judge(ProposalId) override {}
   bool report(const protocol::ProposalState& proposal) override {
-    outcomes.push_back(proposal.verdict->outcome);
+    outcomes.push_back(proposal.outcome());
     return true;
   }
   void settle(const protocol::ProposalState&) override {}
-  std::int64_t answer_poll(const protocol::ProposalState&) override { return 1; }
-  void poll_ended(const protocol::ProposalState&) override {}
   std::optional<int> awaited_inbox() override { return std::nullopt; }
   void quiet_round_ended(bool) override {}
   void quiesced() override {}

@@ -71,7 +71,7 @@ void choose_work(Plan& plan, Random& random) {
   plan.deeds = {Deed::broadcast, Deed::propose};
   if (!large) plan.deeds = {random.from(plan.deeds)};
   for (const Deed deed : {Deed::broadcast, Deed::broadcast, Deed::send, Deed::propose,
-                          Deed::propose, Deed::poll, Deed::flush, Deed::hold}) {
+                          Deed::propose, Deed::feature, Deed::flush, Deed::hold}) {
     plan.deeds.insert(plan.deeds.end(), random.below(3), deed);
   }
 
@@ -129,15 +129,29 @@ void choose_upheavals(Plan& plan, Random& random) {
 
 }  // namespace
 
-Plan::Plan(const Request& request, Upheaval upheaval, Random& random)
-    : faults(upheaval == Upheaval::faults) {
+Plan::Plan(const Request& request, Upheaval upheaval, Random& random) {
+  const bool is_for_features = upheaval == Upheaval::by_seed;
+  if (is_for_features) {
+    upheaval =
+        random.one_of({Upheaval::none, Upheaval::resizes, Upheaval::faults, Upheaval::faults});
+  }
+  faults = upheaval == Upheaval::faults;
   if (upheaval == Upheaval::resizes || (faults && random.one_in(3))) resizes = random.between(1, 4);
   choose_machine(*this, request, random);
   choose_sizes(*this, random);
   choose_delays(*this, random);
   choose_work(*this, random);
+  if (is_for_features) deeds.insert(deeds.end(), deeds.size(), Deed::feature);
   choose_troubles(*this, random);
   if (views_change()) choose_upheavals(*this, random);
+}
+
+void Plan::add_meetings(int scenario, int count, Random& random) {
+  for (; count > 0; --count) {
+    meetings.insert(meetings.begin() + random.below(std::ssize(meetings) + 1),
+                    {.scenario = scenario});
+    deaf_process = -1;  // it would wait there for the senders that it holds up
+  }
 }
 
 std::string Plan::describe() const {

@@ -16,22 +16,25 @@ using protocol::Time;
 inline constexpr std::array<int, 3> channels_used{0, 1, protocol::user_channels - 1};
 
 /// What an application's thread or callback may do.
-enum class Deed { broadcast, send, propose, poll, flush, hold, resize };
+enum class Deed { broadcast, send, propose, feature, flush, hold, resize };
 
 /// A call that all ranks make in the same order, unless they have shut down.
 struct Meeting {
   bool quiet = false;  ///< pop_until_quiet(), else quiesce()
   int channel = 0;
   bool mismatched = false;  ///< each rank picks a channel for itself
+  int scenario = -1;        ///< or instead of all that, this scenario's Actor::meet()
 };
 
 /// Something that one rank puts off until a stall report has named it.
 enum class Obstacle { none, judge, on_decision, hold, shutdown };
 
-enum class Upheaval { none, resizes, faults };
+enum class Upheaval { none, resizes, faults, by_seed };
 
 struct Plan {
   Plan(const Request& request, Upheaval upheaval, Random& random);
+  /// Puts a scenario's collective calls among the others.
+  void add_meetings(int scenario, int count, Random& random);
   std::string describe() const;
   bool views_change() const { return faults || resizes > 0; }
 

@@ -12,6 +12,12 @@ protocol::Config config_of(World& world) {
   return config;
 }
 
+std::vector<protocol::Feature*> features_of(const std::vector<std::unique_ptr<Actor>>& actors) {
+  std::vector<protocol::Feature*> all;
+  for (const auto& actor : actors) std::ranges::copy(actor->features(), std::back_inserter(all));
+  return all;
+}
+
 }  // namespace
 
 Process::Process(World& world, int number)
@@ -19,7 +25,8 @@ Process::Process(World& world, int number)
       number_(number),
       standing_(world.audit.of(number)),
       config_(config_of(world)),
-      node_(config_, *this, number),
+      actors_(world.actors_for(number)),
+      node_(config_, {*this, *this, *this, *this, *this}, number, features_of(actors_)),
       application_(world, *this, number) {
   standing_.has_judge = config_.has_judge;
 }
@@ -156,17 +163,18 @@ bool Process::is_doomed(const ProposalLedger::Proposal& proposal) {
 void Process::judge(const ProposalState& shown) {
   ProposalLedger::Proposal& proposal = world_.proposals.find(number_, shown);
   world_.proposals.judge_began(number_, proposal);
-  Action rest = [this, &proposal, id = shown.id, generation = shown.generation] {
+  Action rest = [this, &proposal, &shown, id = shown.id()] {
+    world_.proposals.find(number_, shown);  // it must have stayed as it was
     if (judges_.extract(id).mapped().outcome_known && world_.random.one_in(2)) {
       world_.proposals.judge_skipped(number_, proposal);
       node_.judged(id, true);
       return;
     }
-    application_.react({generation, proposal.work.quiesces});
+    application_.react({shown.generation, proposal.work.quiesces});
     node_.judged(id, world_.proposals.judge_ended(number_, proposal, world_.random));
   };
 
-  Judge& judge = judges_[shown.id];
+  Judge& judge = judges_[shown.id()];
   if (world_.is_obstructing(number_, Obstacle::judge)) {
     world_.obstruct(text_of(": rank ", standing_.rank, "'s judge"), std::move(rest));
   } else if (world_.plan.stubborn_judges && is_doomed(proposal) && world_.random.one_in(2)) {
@@ -192,7 +200,7 @@ void Process::skip_judge(ProposalId id) {
 
 void Process::settle(const ProposalState& proposal) {
   world_.proposals.settled(number_, proposal);
-  release_judge(proposal.id);
+  release_judge(proposal.id());
   application_.wake();
 }
 
@@ -210,7 +218,7 @@ void Process::end_serial() {
 bool Process::report(const ProposalState& shown) {
   world_.proposals.report_queued(number_, shown, config_.has_on_decision);
   if (config_.has_on_decision) {
-    queue_serial([this, shown] { on_decision(shown); });
+    queue_serial([this, &shown] { on_decision(shown); });
     return false;
   }
   release_blocked(world_.proposals.find(number_, shown));
@@ -222,10 +230,10 @@ bool Process::report(const ProposalState& shown) {
 void Process::on_decision(const ProposalState& shown) {
   ProposalLedger::Proposal& proposal = world_.proposals.find(number_, shown);
   world_.audit.note(number_, "enters on_decision for proposal ", proposal.number);
-  Action rest = [this, &proposal, shown] {
+  Action rest = [this, &proposal, &shown] {
     application_.react({shown.generation, proposal.work.quiesces});
     world_.proposals.report_ended(number_, shown);
-    node_.reported(shown.id);
+    node_.reported(shown.id());
     end_serial();
   };
   if (world_.is_obstructing(number_, Obstacle::on_decision)) {
@@ -233,7 +241,7 @@ void Process::on_decision(const ProposalState& shown) {
     return;
   }
   // P6: no callback of this rank goes on until all ranks have come here.
-  if (world_.plan.blocking_decisions && shown.verdict->outcome == Outcome::approved) {
+  if (world_.plan.blocking_decisions && shown.outcome() == Outcome::approved) {
     blocked_in_ = proposal.number;
   }
   post_callback(std::move(rest));
@@ -248,16 +256,6 @@ void Process::release_blocked(ProposalLedger::Proposal& proposal) {
     other.blocked_in_.reset();
     for (Action& action : std::exchange(other.held_up_, {})) other.post_callback(std::move(action));
   }
-}
-
-std::int64_t Process::answer_poll(const ProposalState& poll) {
-  return world_.proposals.poll_answered(number_, world_.proposals.find(number_, poll),
-                                        world_.random);
-}
-
-void Process::poll_ended(const ProposalState& poll) {
-  world_.proposals.poll_ended(number_, poll);
-  application_.wake();
 }
 
 // Endings
@@ -306,10 +304,14 @@ void Process::check_ending() {
 }
 
 std::string Process::describe() {
+  std::string of_actors;
+  for (const auto& actor : actors_) {
+    if (const std::string text = actor->describe(); !text.empty()) of_actors += ", " + text;
+  }
   return text_of("rank ", standing_.rank, " of view ", standing_.view, ", ",
                  application_.describe(), ", ", node_.open_proposals(), " proposals open, ",
                  judges_.size(), " judges and ", serial_.size(), " other callbacks due",
-                 blocked_in_ ? ", waits for all ranks in on_decision (P6)" : "");
+                 blocked_in_ ? ", waits for all ranks in on_decision (P6)" : "", of_actors);
 }
 
 }  // namespace skipring::sim

@@ -11,25 +11,33 @@ namespace skipring::sim {
 
 /// One process: the library's own Node, and around it what the runtime would be. Threads are chains
 /// of events, each of which comes after a random delay.
-class Process final : public protocol::Host {
+class Process final : public protocol::LinkHost,
+                      public protocol::MessageHost,
+                      public protocol::ProposalHost,
+                      public protocol::EndingHost,
+                      public protocol::ViewHost {
  public:
   Process(World& world, int number);
 
   void start(std::shared_ptr<const protocol::Layout> layout);
   /// Runs `action` in this process after `delay`, unless it has ended by then.
   void post(Time delay, Action action);
+  /// Runs `action` after a callback's delay, but not while an on_decision blocks.
+  void post_callback(Action action);
   /// Like SIGSTOP, and SIGCONT after `duration`.
   void stop(Time duration);
   void check_ending();
   std::string describe();
 
-  // For the application.
+  // For the application and the actors.
+  Application& application() { return application_; }
+  const std::vector<std::unique_ptr<Actor>>& actors() const { return actors_; }
   protocol::Node& node() { return node_; }
   bool window_open(int channel) {
     return channel_of(channel).charged < config_.window_among(node_.layout()->processes().size());
   }
-  void charge(int channel, std::size_t size) {
-    channel_of(channel).charged += protocol::charge_of(size);
+  void charge(const protocol::Address& to, std::uint64_t charge) {
+    channel_of(to.channel).charged += to.to_self ? 2 * charge : charge;
   }
   /// False if the inbox is empty.
   bool pop(int channel);
@@ -38,6 +46,7 @@ class Process final : public protocol::Host {
 
   void transmit(int process, wire::Frame frame) override;
   void deliver(const protocol::Delivery& delivery) override;
+  void handle(int, std::vector<protocol::Delivery>) override {}
   bool inbox_full(int channel) override;
   void release_window(int channel, std::uint64_t charge) override;
   bool sender_waits(int channel) override { return application_.waits_to_send(channel); }
@@ -46,8 +55,6 @@ class Process final : public protocol::Host {
   void skip_judge(ProposalId id) override;
   bool report(const protocol::ProposalState& proposal) override;
   void settle(const protocol::ProposalState& proposal) override;
-  std::int64_t answer_poll(const protocol::ProposalState& poll) override;
-  void poll_ended(const protocol::ProposalState& poll) override;
   std::optional<int> awaited_inbox() override { return standing_.awaited_inbox; }
   void quiet_round_ended(bool mismatch) override;
   void quiesced() override;
@@ -82,8 +89,6 @@ class Process final : public protocol::Host {
   }
   void wake_reader(int channel);
 
-  /// Runs `action` after a callback's delay, but not while an on_decision blocks.
-  void post_callback(Action action);
   bool is_doomed(const ProposalLedger::Proposal& proposal);
   void release_judge(ProposalId id);
   /// `callback` runs after those before it, and ends with end_serial().
@@ -96,6 +101,7 @@ class Process final : public protocol::Host {
   int number_;
   Standing& standing_;
   protocol::Config config_;
+  std::vector<std::unique_ptr<Actor>> actors_;
   protocol::Node node_;
   Application application_;
 

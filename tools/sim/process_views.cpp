@@ -8,7 +8,7 @@ namespace {
 using State = std::pair<ProposalLedger::Log, std::string>;
 
 // E1 does not count the callbacks of a view, which no rank began.
-constexpr Application::Cause view_callback{0, std::numeric_limits<std::uint64_t>::max()};
+constexpr Cause view_callback{0, std::numeric_limits<std::uint64_t>::max()};
 
 }  // namespace
 

@@ -28,9 +28,8 @@ bool same(const Verdict& a, const Verdict& b) {
 ProposalLedger::Proposal& ProposalLedger::submitted(ProposalId id, Proposal proposal) {
   proposal.number = static_cast<std::uint32_t>(proposals_.size());
   proposal.approvals_before = approvals_;
-  audit_.note(proposal.origin, proposal.is_poll ? "polls with " : "submits ", "proposal ",
-              proposal.number, " as ", id.origin, ".", id.number, " with the key \"", proposal.key,
-              "\"");
+  audit_.note(proposal.origin, "submits proposal ", proposal.number, " as ", id.origin, ".",
+              id.number, " with the key \"", proposal.key, "\"");
   if (!numbers_.emplace(id, proposal.number).second) {
     audit_.fail(proposal.origin, "V2: the id ", id.origin, ".", id.number, " was used before");
   }
@@ -38,11 +37,11 @@ ProposalLedger::Proposal& ProposalLedger::submitted(ProposalId id, Proposal prop
 }
 
 ProposalLedger::Proposal& ProposalLedger::find(int process, const ProposalState& shown) {
-  const auto found = numbers_.find(shown.id);
+  const auto found = numbers_.find(shown.id());
   if (found == numbers_.end()) audit_.fail(process, "P1: a proposal came that nobody submitted");
   Proposal& proposal = proposals_[found->second];
-  if (shown.key.text() != proposal.key ||
-      !std::ranges::equal(shown.payload.bytes(), payload_of(proposal.number, proposal.size))) {
+  if (shown.key() != proposal.key ||
+      !std::ranges::equal(shown.payload(), payload_of(proposal.number, proposal.size))) {
     audit_.fail(process, "P1: proposal ", proposal.number, " is not intact");
   }
   return proposal;
@@ -94,15 +93,6 @@ void ProposalLedger::judge_skipped(int process, Proposal& proposal) {
   dealings(proposal, process).judging = Stage::over;
 }
 
-std::int64_t ProposalLedger::poll_answered(int process, Proposal& poll, Random& random) {
-  judge_began(process, poll);
-  Dealings& own = dealings(poll, process);
-  own.judging = Stage::over;
-  own.approves = true;
-  own.value = random.between(-1000, 1000);
-  return *own.value;
-}
-
 void ProposalLedger::hear(int process, Proposal& proposal, const Verdict& verdict) {
   auto& verdicts = proposal.verdicts;
   const auto index = static_cast<std::int8_t>(
@@ -142,7 +132,7 @@ void ProposalLedger::check_grounds(int process, Proposal& proposal, const Verdic
     const Dealings& theirs = dealings(proposal, other);
     const bool must_vote =
         standing.was_member_of(proposal.view.value_or(audit_.of(process).view)) &&
-        (standing.has_judge || proposal.is_poll);
+        standing.has_judge;
     if (verdict.outcome == Outcome::approved && must_vote && !theirs.approves) {
       refuse("P1", "a judge has not approved");
     }
@@ -193,7 +183,7 @@ void ProposalLedger::report_queued(int process, const ProposalState& shown, bool
   const std::uint64_t view = audit_.of(process).barrier;
   Proposal& proposal = find(process, shown);
   audit_.note(process, "hears that proposal ", proposal.number, " is ",
-              outcome_name(shown.verdict->outcome));
+              outcome_name(shown.outcome()));
   Dealings& own = dealings(proposal, process);
   if (std::exchange(own.reporting, Stage::running) != Stage::due) {
     audit_.fail(process, "P1: proposal ", proposal.number, " is reported twice");
@@ -207,19 +197,19 @@ void ProposalLedger::report_queued(int process, const ProposalState& shown, bool
                 " here, but in view ", *proposal.view, " elsewhere");
   }
   proposal.view = view;
-  hear(process, proposal, *shown.verdict);
-  if (shown.verdict->outcome == Outcome::approved) check_order(process, proposal, shown.sequence);
+  hear(process, proposal, shown.verdict());
+  if (shown.outcome() == Outcome::approved) check_order(process, proposal, shown.sequence);
 }
 
 void ProposalLedger::report_ended(int process, const ProposalState& shown) {
-  Proposal& proposal = proposals_[numbers_.at(shown.id)];
+  Proposal& proposal = proposals_[numbers_.at(shown.id())];
   Dealings& own = dealings(proposal, process);
   own.reporting = Stage::over;
   audit_.work_ended(process, proposal.work, "a proposal");
 
   Replica& replica = replicas_[process];
   if (own.judging != Stage::due) replica.key_holders.erase(proposal.key);
-  if (shown.verdict->outcome != Outcome::approved) return;
+  if (shown.outcome() != Outcome::approved) return;
   if (!proposal.key.empty() && own.judging == Stage::over &&
       own.wins_seen != wins(process, proposal.key)) {
     audit_.fail(process, "P4: proposal ", proposal.number, " was judged before an earlier winner");
@@ -233,24 +223,12 @@ void ProposalLedger::report_ended(int process, const ProposalState& shown) {
 void ProposalLedger::settled(int process, const ProposalState& shown) {
   Proposal& proposal = find(process, shown);
   audit_.note(process, "has the future of proposal ", proposal.number,
-              " ready: ", outcome_name(shown.verdict->outcome));
-  if (process != proposal.origin || shown.verdict->outcome == Outcome::approved ||
+              " ready: ", outcome_name(shown.outcome()));
+  if (process != proposal.origin || shown.outcome() == Outcome::approved ||
       std::exchange(proposal.settled, true)) {
     audit_.fail(process, "P5: the future of proposal ", proposal.number, " is wrongly made ready");
   }
-  hear(process, proposal, *shown.verdict);
-}
-
-void ProposalLedger::poll_ended(int process, const ProposalState& shown) {
-  Proposal& poll = find(process, shown);
-  audit_.note(process, "hears the end of the poll that is proposal ", poll.number);
-  if (std::exchange(dealings(poll, process).reporting, Stage::over) != Stage::due) {
-    audit_.fail(process, "P1: the poll that is proposal ", poll.number, " ends twice");
-  }
-  if (!audit_.of(process).has_left) poll.view = audit_.of(process).view;
-  hear(process, poll, *shown.verdict);
-  audit_.work_ended(process, poll.work, "a poll");
-  poll.settled |= process == poll.origin;
+  hear(process, proposal, shown.verdict());
 }
 
 void ProposalLedger::loaded(int process, Log log) {
@@ -269,10 +247,9 @@ void ProposalLedger::check_complete(Proposal& proposal) {
     const Standing& standing = audit_.of(process);
     const Dealings& own = dealings(proposal, process);
     // A rank that joins learns from its state what was decided before its first barrier.
-    const bool is_owed = proposal.view
-                             ? standing.was_member_of(*proposal.view) &&
-                                   (proposal.is_poll || standing.first_barrier <= proposal.view)
-                             : !audit_.plan().views_change();
+    const bool is_owed = proposal.view ? standing.was_member_of(*proposal.view) &&
+                                             standing.first_barrier <= proposal.view
+                                       : !audit_.plan().views_change();
     if (own.reporting == Stage::over) {
       if (heard >= 0 && own.verdict != dealings(proposal, heard).verdict) {
         audit_.fail(process, "V3: proposal ", proposal.number, " ends otherwise on process ",
@@ -293,9 +270,7 @@ void ProposalLedger::close(Totals& totals) {
   for (Proposal& proposal : proposals_) {
     check_complete(proposal);
     if (proposal.verdicts.empty()) continue;
-    ++totals[proposal.is_poll
-                 ? "polls"
-                 : text_of("proposals ", outcome_name(proposal.verdicts.back().outcome))];
+    ++totals[text_of("proposals ", outcome_name(proposal.verdicts.back().outcome))];
   }
 }
 

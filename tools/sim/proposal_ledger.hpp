@@ -22,7 +22,6 @@ class ProposalLedger {
 
   struct Proposal {
     int origin = 0;  ///< a process
-    bool is_poll = false;
     std::string key{};
     bool is_claim = false;  ///< judges veto it once its key has a winner
     std::size_t size = 0;
@@ -52,12 +51,10 @@ class ProposalLedger {
   /// What that process's judge says. A value is drawn if there is one to give.
   Vote judge_ended(int process, Proposal& proposal, Random& random);
   void judge_skipped(int process, Proposal& proposal);
-  std::int64_t poll_answered(int process, Proposal& poll, Random& random);
 
   void report_queued(int process, const protocol::ProposalState& shown, bool runs_callback);
   void report_ended(int process, const protocol::ProposalState& shown);
   void settled(int process, const protocol::ProposalState& shown);
-  void poll_ended(int process, const protocol::ProposalState& shown);
 
   Log& log_of(int process) { return replicas_[process].log; }
   /// A rank that joins has loaded its state.

@@ -1,4 +1,4 @@
-// What main() and the simulator's modes share. A mode is one function, listed in main.cpp.
+// What main() and the simulator's modes share.
 #pragma once
 
 #include "topology/route_names.hpp"
@@ -28,11 +28,21 @@ class Violation : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-void run_protocols(const Request& request, Totals& totals);
-void run_collectives(const Request& request, Totals& totals);
-void run_resizes(const Request& request, Totals& totals);
-void run_faults(const Request& request, Totals& totals);
-void run_timed(const Request& request, Totals& totals);
-void run_scale(const Request& request, Totals& totals);
+/// A kind of run. Defining a constant of this type, in any file, adds it to `--mode`.
+struct Mode {
+  /// Performs one seeded run, and throws if it fails.
+  using Run = void (*)(const Request&, Totals&);
+
+  Mode(const char* name, const char* its_help, Run its_run) : help(its_help), run(its_run) {
+    all().emplace(name, this);
+  }
+  static std::map<std::string, const Mode*>& all() {
+    static std::map<std::string, const Mode*> by_name;
+    return by_name;
+  }
+
+  const char* help;
+  Run run;
+};
 
 }  // namespace skipring::sim

@@ -23,12 +23,28 @@ World::World(const Request& request, Upheaval upheaval, Totals& run_totals)
       totals(run_totals),
       faults(*this),
       spawner(*this),
-      reactions_left_(plan.reactions),
-      resizes_left_(plan.resizes) {
-  if (request.trace) std::cout << "seed " << request.seed << ": " << plan.describe() << '\n';
-}
+      seed_(request.seed) {}
 
 World::~World() = default;
+
+void World::add(std::unique_ptr<Scenario> scenario) {
+  scenario->adapt(plan);
+  plan.add_meetings(static_cast<int>(scenarios_.size()), scenario->meetings(), random);
+  scenarios_.push_back(std::move(scenario));
+}
+
+std::vector<std::unique_ptr<Actor>> World::actors_for(int process) {
+  std::vector<std::unique_ptr<Actor>> actors;
+  actors.reserve(scenarios_.size());
+  for (const auto& scenario : scenarios_) actors.push_back(scenario->actor_for(process));
+  return actors;
+}
+
+std::size_t World::payload_size() {
+  const std::size_t size = random.below((random.one_in(3) ? plan.largest_payload_bytes : 8) + 1);
+  // Where a receiver may join in mid-stream, each message must say which it is.
+  return plan.views_change() ? std::max(size, sizeof(std::uint32_t)) : size;
+}
 
 Process& World::add_process() {
   audit.add_process();
@@ -36,6 +52,10 @@ Process& World::add_process() {
 }
 
 void World::run() {
+  if (audit.traces()) std::cout << "seed " << seed_ << ": " << plan.describe() << '\n';
+  reactions_left_ = plan.reactions;
+  resizes_left_ = plan.resizes;
+  faults.draw();
   const auto layout = std::make_shared<const protocol::Layout>(
       protocol::Roster::first(plan.node_of, plan.spares), plan.config);
   while (processes_.size() < plan.node_of.size()) add_process();
@@ -50,6 +70,7 @@ void World::run() {
     views.close(totals);
     messages.close();
     proposals.close(totals);
+    for (const auto& scenario : scenarios_) scenario->close(totals);
   }
   totals["events"] += agenda.events_run();
   totals["frames"] += frames_;
@@ -144,18 +165,6 @@ void Spawner::answer(Call& call) {
       caller.node().spawned(call.nodes, call.nodes.empty() ? "spawning has failed" : "");
     });
   }
-}
-
-void run_protocols(const Request& request, Totals& totals) {
-  World(request, Upheaval::none, totals).run();
-}
-
-void run_resizes(const Request& request, Totals& totals) {
-  World(request, Upheaval::resizes, totals).run();
-}
-
-void run_faults(const Request& request, Totals& totals) {
-  World(request, Upheaval::faults, totals).run();
 }
 
 }  // namespace skipring::sim

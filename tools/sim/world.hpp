@@ -10,7 +10,9 @@
 
 namespace skipring::sim {
 
+class Actor;
 class Process;
+class Scenario;
 
 /// One run: the processes, the network between them, and the ledgers that watch them.
 class World {
@@ -18,11 +20,17 @@ class World {
   World(const Request& request, Upheaval upheaval, Totals& run_totals);
   ~World();
 
+  /// Before run().
+  void add(std::unique_ptr<Scenario> scenario);
   /// Throws Violation.
   void run();
 
   Process& process(int number) { return *processes_[number]; }
   Process& add_process();
+  /// One for each scenario.
+  std::vector<std::unique_ptr<Actor>> actors_for(int process);
+  /// Draws one. Most are tiny, and some take several chunks.
+  std::size_t payload_size();
   void transmit(int from, int to, wire::Frame frame);
   /// Whether a callback may begin more work. The run ends because this turns false.
   bool allows_reaction() {
@@ -35,7 +43,7 @@ class World {
   void stall_reported(const std::string& text);
 
   Random random;
-  const Plan plan;
+  Plan plan;  ///< fixed once the run has begun
   Agenda agenda;
   Audit audit;
   MessageLedger messages;
@@ -57,10 +65,12 @@ class World {
   void check_endings();
   [[noreturn]] void report_hang();
 
+  std::uint64_t seed_;
+  std::vector<std::unique_ptr<Scenario>> scenarios_;
   std::vector<std::unique_ptr<Process>> processes_;
   Network network_;
-  int reactions_left_;
-  int resizes_left_;
+  int reactions_left_ = 0;
+  int resizes_left_ = 0;
   std::uint64_t frames_ = 0;
   std::string awaited_cause_;
   Action obstructed_;

@@ -108,7 +108,8 @@ class World {
     spares_ -= static_cast<int>(replaced);
     for (const int rank : std::span(dead).subspan(replaced))
       std::erase(views_.back().members, rank);
-    for (const int rank : std::span(dead).first(replaced)) start(rank, proto::JoinKind::replacement);
+    for (const int rank : std::span(dead).first(replaced))
+      start(rank, proto::JoinKind::replacement);
   }
 
   void resize() {
@@ -253,13 +254,15 @@ class World {
   bool shrunk_ = false;
 };
 
+void run(const Request& request, Totals& totals) {
+  if (request.route || request.ranks > most_ranks) {
+    throw std::invalid_argument("this mode has no --route, and takes at most " +
+                                std::to_string(most_ranks) + " ranks");
+  }
+  World(request, totals).run();
+}
+
+const Mode mode{"collectives", "Collectives alone, under random crashes and resizes", run};
+
 }  // namespace
 }  // namespace skipring::sim::collectives
-
-void skipring::sim::run_collectives(const Request& request, Totals& totals) {
-  if (request.route || request.ranks > collectives::most_ranks) {
-    throw std::invalid_argument("this mode has no --route, and takes at most " +
-                                std::to_string(collectives::most_ranks) + " ranks");
-  }
-  collectives::World(request, totals).run();
-}
