@@ -7,6 +7,8 @@ tool_rpath = get_option('prefix') / get_option('libdir')
 if get_option('bindir') == 'bin'
   tool_rpath = '$ORIGIN/..' / get_option('libdir')
 endif
+# Before 1.0, each minor version has a binary interface of its own.
+soversion = '0.' + meson.project_version().split('.')[1]
 export_map = files('package/exports.map')
 export_link_args = cxx.get_supported_link_arguments(
   '-Wl,--version-script=' + meson.current_source_dir() / 'package/exports.map',
@@ -20,8 +22,11 @@ subdir('wire')
 subdir('protocol')
 subdir('features')
 subdir('loader')
+subdir('threads')
 subdir('transport')
+subdir('observe')
 subdir('runtime')
+subdir('api')
 subdir('c')
 
 logic_lib = static_library(
@@ -42,7 +47,7 @@ logic_dep = declare_dependency(
 # A target of its own, so that a unity build does not spread its macros.
 log_writer_lib = static_library(
   'skipring-log-writer',
-  'runtime/log_writer.cpp',
+  'observe/log_writer.cpp',
   # It calls the application's sink through a class of another name.
   cpp_args: cxx.get_supported_arguments('-fno-sanitize=vptr'),
   include_directories: [public_include, private_include],
@@ -63,6 +68,7 @@ skipring_lib = library(
   link_args: export_link_args,
   link_depends: export_map,
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
 )
 skipring_dep = declare_dependency(

@@ -15,10 +15,6 @@
 namespace skipring {
 
 class Service;
-namespace protocol::collectives {
-struct Answer;
-struct Call;
-}  // namespace protocol::collectives
 
 /// Integer sums wrap around. A NaN wins `min` and `max`. `bit_or` needs integers.
 enum class Op { sum, min, max, bit_or };
@@ -162,8 +158,6 @@ class SKIPRING_API Collectives {
   int size() const;
 
  private:
-  protocol::collectives::Answer make(protocol::collectives::Call call, const Task& prepare = {});
-
   std::shared_ptr<detail::Core> core_;
   CollectivesOptions options_;
 };

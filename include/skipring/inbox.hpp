@@ -3,6 +3,7 @@
 #include <skipring/proposal.hpp>
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -20,7 +21,18 @@ class SKIPRING_API Inbox {
   std::optional<T> try_pop();
   /// Fills the front of `items` and returns how many it filled. Does not wait.
   std::size_t try_pop_bulk(std::span<T> items);
-  /// Waits for an item. Empty once the service has shut down and nothing is left.
+  /// Calls `visit(const T&)` for each item that has arrived, and returns their number. The fastest
+  /// way to read: items are lent, and only one that `visit` copies costs memory. If `visit` throws,
+  /// the items after that one stay in the inbox. Does not wait.
+  template <class F>
+  std::size_t drain(F visit) {
+    return lend(std::addressof(visit),
+                [](void* function, std::span<const T> items, std::size_t& seen) {
+                  while (seen < items.size()) (*static_cast<F*>(function))(items[seen++]);
+                });
+  }
+  /// Waits for an item. Empty once the inbox is closed, or the service has shut down and nothing is
+  /// left.
   std::optional<T> pop();
   /// Like pop(), and also empty after `timeout`.
   std::optional<T> pop_for(std::chrono::nanoseconds timeout);
@@ -31,10 +43,16 @@ class SKIPRING_API Inbox {
   /// Waits for an item. Returns empty, on all ranks, when they all wait here and nothing is in
   /// flight; the next call starts a new round. Collective: one thread per rank, the same inbox.
   std::optional<T> pop_until_quiet();
+  /// Drops what is there and all that comes later, so that this inbox slows no sender.
+  void close();
 
  protected:
   Inbox() = default;
   ~Inbox() = default;
+
+ private:
+  using Visit = void (*)(void* function, std::span<const T> items, std::size_t& seen);
+  std::size_t lend(void* function, Visit visit);
 };
 
 extern template class Inbox<Message>;

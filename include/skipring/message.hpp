@@ -3,6 +3,7 @@
 #include <skipring/payload.hpp>
 
 #include <bit>
+#include <cstdint>
 #include <string_view>
 
 namespace skipring {
@@ -50,10 +51,13 @@ class SKIPRING_API Message : public Content {
   Message() = default;
   /// True if it came from broadcast(), false if from send().
   bool is_broadcast() const noexcept { return is_broadcast_; }
+  /// The View::epoch of the view in which it was sent.
+  std::uint64_t epoch() const noexcept { return epoch_; }
 
  private:
   friend struct detail::Access;
   bool is_broadcast_ = false;
+  std::uint64_t epoch_ = 0;
 };
 
 }  // namespace skipring

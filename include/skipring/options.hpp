@@ -5,6 +5,7 @@
 #include <skipring/view.hpp>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,7 +23,8 @@ using Task = std::function<void()>;
 enum class LogLevel { trace, debug, info, warn, error, off };
 
 struct SendOptions {
-  int channel = 0;  ///< 0 to 255, each with an inbox of its own
+  int channel = 0;       ///< 0 to 255, each with an inbox of its own
+  bool to_self = false;  ///< a broadcast reaches its origin too
 };
 
 /// How resize() starts processes when the spares are too few. The lowest rank's values count.
@@ -77,6 +79,9 @@ struct Options {
   /// Gets the service's log instead of standard error, one line at a time, on a thread of its own.
   /// If it throws, that line is lost.
   std::function<void(LogLevel, std::string_view)> on_log{};
+  /// Handlers by channel, which get its messages instead of its inbox: one at a time, in order, and
+  /// never beside on_view or the state callbacks. A message is lent; a copy of it may be kept.
+  std::map<int, std::function<void(const Message&)>> on_message{};
 };
 
 }  // namespace skipring

@@ -8,7 +8,9 @@
 
 #include <mpi.h>
 
+#include <exception>
 #include <memory>
+#include <vector>
 
 namespace skipring {
 namespace detail {
@@ -43,8 +45,15 @@ class SKIPRING_API Service {
   /// fails on every rank instead. In one of its own callbacks, it aborts the job.
   ~Service();
 
+  /// Collective. Takes the constructor's place on a rank that has failed to make its options, so
+  /// that the other ranks' constructors throw too, naming `cause`.
+  [[noreturn]] static void refuse(MPI_Comm comm, const std::exception_ptr& cause);
+
   /// Inside a callback, the service that runs it. Elsewhere, `invalid_argument`.
   static Service& current();
+  /// Whether the calling thread is inside a function that this service has called, where it must
+  /// not end the service.
+  bool is_calling() const noexcept;
 
   int rank() const;
   int size() const;
@@ -68,6 +77,10 @@ class SKIPRING_API Service {
   /// Ready once all that this rank has sent so far is in its receivers' inboxes.
   [[nodiscard]] Future<void> flush();
   Inbox<Message>& inbox(int channel = 0);
+
+  /// Collective. Gives every member the payloads of all members' matching calls, in rank order.
+  /// After a death it has the dead rank's part on all survivors or on none.
+  Future<std::vector<Content>> all_gather(Payload payload);
 
   /// Asks every rank's judge. An approved future is ready after this rank's on_decision.
   Future<Decision> submit_proposal(Payload payload, ProposalOptions options = {});

@@ -44,6 +44,9 @@ struct Tuning {
   detail::OptionalDuration stall_timeout{};
   /// With Options::survive_failures, a rank that is silent for this long is excluded.
   detail::OptionalDuration failure_timeout{};
+  /// A thread that waits inside the library does the progress thread's work meanwhile, MPI calls
+  /// included. That saves two hand-overs between threads for each answer that it waits for.
+  std::optional<bool> waiters_drive{};
 };
 
 }  // namespace skipring

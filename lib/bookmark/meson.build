@@ -24,6 +24,7 @@ bookmark_lib = library(
   ),
   link_depends: bookmark_map,
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
   install_rpath: library_rpath,
 )

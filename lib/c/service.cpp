@@ -1,9 +1,6 @@
 // The C functions of Environment, Service, its inboxes and its futures.
 #include "c/boundary.hpp"
 #include "c/items.hpp"
-#include "runtime/access.hpp"
-#include "runtime/inside.hpp"
-#include "runtime/setup.hpp"
 
 #include <skipring/environment.hpp>
 
@@ -71,7 +68,7 @@ void pop_bulk(Inbox<T>& inbox, const Item** items, std::size_t capacity, std::si
 /// A callback that freed its own service would wait for itself to end.
 std::unique_ptr<Service> reclaim_service(skipring_service* handle) {
   Service& service = service_of(handle);
-  if (runtime::Inside::service(*detail::Access::core(service))) {
+  if (service.is_calling()) {
     throw Error(Errc::would_deadlock, "a callback cannot end the service that runs it");
   }
   return std::unique_ptr<Service>(&service);
@@ -105,7 +102,7 @@ skipring_status skipring_service_create(MPI_Comm comm, const skipring_options* o
       output(service, "service");
       converted = to_options(options);
     } catch (...) {
-      runtime::refuse_set_up(comm, std::current_exception());
+      Service::refuse(comm, std::current_exception());
     }
     *service = handle_of(*std::make_unique<Service>(comm, std::move(converted)).release());
   });

@@ -8,3 +8,12 @@ logic_sources += files(
   'gather/gather.cpp',
   'steps/polls.cpp',
 )
+
+service_sources += files(
+  'bindings.cpp',
+  'collectives/binding/collectives.cpp',
+  'collectives/binding/driver.cpp',
+  'gather/binding/all_gather.cpp',
+  'steps/binding/rounds.cpp',
+  'steps/binding/step_agreement.cpp',
+)

@@ -14,6 +14,7 @@ rlo_lib = library(
   ),
   link_depends: rlo_map,
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
   install_rpath: library_rpath,
 )

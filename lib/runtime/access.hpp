@@ -2,7 +2,7 @@
 
 #include <skipring/service.hpp>
 
-#include "protocol/types.hpp"
+#include "protocol/proposals/state.hpp"
 
 namespace skipring::detail {
 
@@ -13,36 +13,36 @@ struct Access {
   static SharedBytes share(const Payload& payload) {
     return payload.large_.empty() ? wire::copy_of(payload.bytes()) : payload.large_;
   }
-  static Payload payload(SharedBytes bytes) {
-    Payload payload;
-    payload.large_ = std::move(bytes);
-    return payload;
-  }
 
-  static void fill(Message& message, SharedBytes bytes, int origin, bool is_broadcast) {
-    message.bytes_ = std::move(bytes);
+  static SharedBytes& bytes(Content& content) { return content.bytes_; }
+  static Content content(SharedBytes bytes, int origin) {
+    Content content;
+    content.bytes_ = std::move(bytes);
+    content.origin_ = origin;
+    return content;
+  }
+  static void label(Message& message, int origin, bool is_broadcast, std::uint64_t epoch) {
     message.origin_ = origin;
     message.is_broadcast_ = is_broadcast;
+    message.epoch_ = epoch;
   }
-  static void fill(Proposal& proposal, const protocol::Case& from) {
-    proposal.bytes_ = from.payload;
-    proposal.origin_ = from.id.origin;
-    proposal.number_ = from.id.number;
-    proposal.key_ = from.key;
+
+  static void fill(Proposal& proposal, const protocol::ProposalState& from) {
+    proposal.bytes_ = from.shared_payload();
+    proposal.origin_ = from.id().origin;
+    proposal.number_ = from.id().number;
+    proposal.key_ = from.shared_key();
   }
-  static Decision decision(const protocol::Case& from) {
+  static Decision decision(const protocol::ProposalState& from) {
     Decision decision;
     fill(decision, from);
-    // A decision may be kept for long, and must not pin the whole frame that it came in.
-    decision.bytes_ = wire::compact(decision.bytes_);
-    decision.key_ = wire::compact(decision.key_);
-    const protocol::Verdict& verdict = *from.verdict;
+    protocol::Verdict verdict = from.verdict();
     decision.outcome_ = verdict.outcome;
     decision.rejected_by_ = verdict.rejected_by;
     decision.sequence_ = from.sequence;
     decision.tally_ = {verdict.tally.count, verdict.tally.min, verdict.tally.max,
                        verdict.tally.sum};
-    decision.reason_ = wire::compact(verdict.reason);
+    decision.reason_ = std::move(verdict.reason);
     return decision;
   }
 

@@ -1,48 +1,50 @@
 #pragma once
 
-#include "protocol/host.hpp"
-
-#include <skipring/service.hpp>
-
-#include <atomic>
-#include <mutex>
-#include <set>
+#include "observe/observer.hpp"
+#include "runtime/gate.hpp"
+#include "runtime/inside.hpp"
 
 namespace skipring::runtime {
 
-/// The callback that a thread is running.
-struct Running {
-  detail::Core* core = nullptr;
-  protocol::Generation generation = protocol::from_application;
-};
-inline constinit thread_local Running running_callback;
-
-/// Makes the tasks that call the application's functions and send the answers to the engine. The
-/// tasks never throw: what a function throws becomes a veto, or fails the service. Thread-safe.
+/// Runs the application's functions as callbacks (C1 to C3).
 class Callbacks {
  public:
-  explicit Callbacks(detail::Core& core) : core_(core) {}
+  Callbacks(Gate& gate, observe::Observer& observer) : gate_(gate), observer_(observer) {}
 
-  Task judge(const protocol::Case& proposal);
-  /// Whether a judge that has not begun may be left out. Set it back once its answer is in.
-  void set_skipped(ProposalId id, bool skipped);
-  Task report(const protocol::Case& proposal);
-  Task pass_view(const protocol::ViewBarrier& barrier);
-  Task hand_over(const View& next);
-  /// `counted` is the generation under which the engine counts it as work, if it does.
-  Task continuation(Task function, std::optional<protocol::Generation> counted);
+  /// The progress thread. The task makes its calls through call(), and ends with Gate::answer().
+  void post(Task task);
+  /// The same; such tasks run one after the other, in order.
+  void post_serial(Task task);
+
+  /// Any thread. What `function` begins counts under `generation`. If it throws, the service fails.
+  template <class Function>
+  void call(const char* name, Generation generation, Function function) noexcept {
+    const Inside inside(gate_);
+    const Running outer = std::exchange(running_callback, {&gate_, generation});
+    try {
+      function();
+    } catch (...) {
+      fail(name);
+    }
+    running_callback = outer;
+  }
+  /// The same with a slice in the trace, and not at all once the service has failed.
+  template <class Function>
+  void call_traced(const char* name, Generation generation, Function function) noexcept {
+    if (gate_.status.failed()) return;
+    const observe::Trace::Span span(observer_.trace.get(), name);
+    call(name, generation, function);
+  }
+
+  /// Inside a catch block whose exception the application will not see. Returns the code, if that
+  /// is an Error.
+  std::optional<Errc> swallow_exception();
 
  private:
-  template <class Function>
-  void call(const char* name, protocol::Generation generation, Function function);
-  /// Inside a catch block. Returns the code, if the exception is an Error.
-  std::optional<Errc> swallow_exception();
-  bool is_skipped(ProposalId id);
+  void fail(const char* name);
 
-  detail::Core& core_;
-  std::atomic<std::size_t> skipped_count_ = 0;
-  std::mutex mutex_;
-  std::set<ProposalId> skipped_;
+  Gate& gate_;
+  observe::Observer& observer_;
 };
 
 }  // namespace skipring::runtime

@@ -1,8 +1,8 @@
 #include "runtime/inside.hpp"
 
-#include "runtime/core.hpp"
-#include "runtime/exit_watch.hpp"
-#include "runtime/lifecycle.hpp"
+#include "runtime/gate.hpp"
+#include "runtime/job/exit_watch.hpp"
+#include "runtime/job/process_end.hpp"
 
 namespace skipring::runtime {
 namespace {
@@ -11,7 +11,7 @@ constinit thread_local const Inside* innermost = nullptr;
 
 }  // namespace
 
-Inside::Inside(const detail::Core& core) : core_(core), outer_(std::exchange(innermost, this)) {
+Inside::Inside(const Gate& gate) : gate_(gate), outer_(std::exchange(innermost, this)) {
   watch_exit_of_this_thread();
 }
 
@@ -22,16 +22,16 @@ Inside::~Inside() {
   }
 }
 
-bool Inside::service(const detail::Core& core) {
+bool Inside::service(const Gate& gate) {
   for (const Inside* mark = innermost; mark != nullptr; mark = mark->outer_) {
-    if (&mark->core_ == &core) return true;
+    if (&mark->gate_ == &gate) return true;
   }
   return false;
 }
 
 bool Inside::any_running_service() {
   for (const Inside* mark = innermost; mark != nullptr; mark = mark->outer_) {
-    if (!mark->core_.has_finished()) return true;
+    if (!mark->gate_.status.finished()) return true;
   }
   return false;
 }

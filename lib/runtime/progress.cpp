@@ -1,7 +1,8 @@
 #include "runtime/progress.hpp"
 
-#include "runtime/scheduling.hpp"
-#include "runtime/thread.hpp"
+#include "threads/scheduling.hpp"
+#include "threads/spin_lock.hpp"
+#include "threads/thread.hpp"
 
 #include <condition_variable>
 #include <mutex>
@@ -10,7 +11,9 @@ namespace skipring::runtime {
 namespace {
 
 using namespace std::chrono_literals;
+using threads::Spinner;
 using transport::Need;
+namespace home = threads::home;
 
 constexpr Clock::duration idle_patience = 50us;
 constexpr Clock::duration transfer_patience = 300us;
@@ -23,31 +26,90 @@ constexpr Clock::duration shortest_sleep = 10us;
 // This many messages with no long pause between them are a flood.
 constexpr std::size_t flood_messages = 16;
 constexpr Clock::duration flood_pause = 100us;
+// The longest that work can lie still between two waits of a stand-in.
+constexpr Clock::duration cover_time = 200us;
 
 struct Client {
   Driven* driven;
   bool spin;
+  bool waiters_drive;
   Clock::duration poll_interval;
 };
+
+/// What stand-ins have done since the progress thread last looked.
+enum class Cover { none, active, handed_back };
+
+/// What the progress thread shares with its stand-ins.
+struct Wheel {
+  threads::SpinLock lock;  ///< guards the clients, and all that they own
+  std::vector<Client> clients;
+  std::atomic<Cover> cover = Cover::none;
+};
+
+// Never destroyed: a static service may outlive other statics.
+Wheel& wheel() {
+  static Wheel* const instance = std::make_unique<Wheel>().release();
+  return *instance;
+}
 
 /// The loop of the progress thread, which alone uses it.
 class Loop {
  public:
   void set_clients(std::vector<Client> clients) {
-    clients_ = std::move(clients);
-    spin_ = std::ranges::any_of(clients_, &Client::spin);
+    spin_ = std::ranges::any_of(clients, &Client::spin);
+    may_be_covered_ = std::ranges::all_of(clients, &Client::waiters_drive);
+    const std::lock_guard lock(wheel_.lock);
+    wheel_.clients = std::move(clients);
   }
 
   /// Gives each client a turn, and waits if none had anything to do.
   template <class Interrupted>
   void step(Interrupted interrupted) {
+    transport::Doorbell& bell = transport::Doorbell::own();
     const Clock::time_point now = Clock::now();
+    const bool is_covered = take_cover() == Cover::active && may_be_covered_;
+    const auto doze = [&] {
+      bell.doze_until(now + cover_time,
+                      [&] { return interrupted() || wheel_.cover == Cover::handed_back; });
+    };
+    if (!wheel_.lock.try_lock()) {
+      if (may_be_covered_) return doze();
+      wheel_.lock.lock();
+    }
+    const Turn all = take_turns(now);
+    const bool has_more = all.moved && clients_have_news();
+    wheel_.lock.unlock();
+
+    if (all.awaits_bulk && home::is_unshared()) bulk_until_ = now + bulk_patience;
+    if (all.moved) note_work(now, all.messages);
+    // What a turn has handed to other threads need not wait for a turn that finds nothing.
+    if (spin_ || has_more) return;
+    if (is_covered) return doze();
+    if (keeps_core(now)) return;
+    owes_turn_ = false;
+    if (spinner_.yield(last_moved_, patience(now, all.need)) || all.moved) return;
+    bell.sleep_until(all.deadline, [&] {
+      const std::unique_lock lock(wheel_.lock, std::try_to_lock);
+      return interrupted() || wheel_.cover != Cover::none || !lock || clients_have_news();
+    });
+  }
+
+ private:
+  Cover take_cover() {
+    return wheel_.cover == Cover::none ? Cover::none : wheel_.cover.exchange(Cover::none);
+  }
+
+  bool clients_have_news() const {
+    return std::ranges::any_of(wheel_.clients, &Driven::has_news, &Client::driven);
+  }
+
+  Turn take_turns(Clock::time_point now) {
     Turn all;
-    for (const Client& client : clients_) {
+    for (const Client& client : wheel_.clients) {
       const Turn turn = client.driven->turn(now);
       all.moved |= turn.moved;
       owes_turn_ |= turn.handed_over || turn.messages > 1;
-      all.in_bulk_call |= turn.in_bulk_call;
+      all.awaits_bulk |= turn.awaits_bulk;
       all.messages += turn.messages;
       all.need = std::max(all.need, turn.need);
       all.deadline = std::min(all.deadline, turn.deadline);
@@ -59,21 +121,9 @@ class Loop {
         all.deadline = std::min(all.deadline, now + std::min(pause, client.poll_interval));
       }
     }
-    const auto has_news = [&] {
-      return interrupted() || std::ranges::any_of(clients_, &Driven::has_news, &Client::driven);
-    };
-    if (all.in_bulk_call && home::is_unshared()) bulk_until_ = now + bulk_patience;
-    if (all.moved) note_work(now, all.messages);
-    // What a turn has handed to other threads need not wait for a turn that finds nothing.
-    if (spin_ || (all.moved && has_news())) return;
-    if (keeps_core(now)) return;
-    owes_turn_ = false;
-    if (!spinner_.yield(last_moved_, patience(now, all.need)) && !all.moved) {
-      transport::Doorbell::own().sleep_until(all.deadline, has_news);
-    }
+    return all;
   }
 
- private:
   /// While no other thread has been given anything to do, a yield only makes them look in vain.
   bool keeps_core(Clock::time_point now) const {
     return !owes_turn_ && now - last_moved_ < answer_time && spinner_.in_rapid_exchange() &&
@@ -93,8 +143,9 @@ class Loop {
     last_moved_ = Clock::now();
   }
 
-  std::vector<Client> clients_;
+  Wheel& wheel_ = wheel();
   bool spin_ = false;
+  bool may_be_covered_ = false;
   bool owes_turn_ = false;  // to the other threads
   Spinner& spinner_ = Spinner::of_this_thread();
   Clock::time_point last_moved_ = Clock::now();
@@ -122,9 +173,10 @@ class ProgressThread {
     const std::lock_guard changing(changing_);
     const std::lock_guard lock(mutex_);
     prepare_for_one_more();
-    clients_.push_back({&driven, settings.spin, settings.poll_interval});
+    clients_.push_back({&driven, settings.spin, settings.waiters_drive, settings.poll_interval});
     publish();
-    return settings.progress_core ? pin_progress_thread(thread_, *settings.progress_core) : "";
+    return settings.progress_core ? threads::pin_progress_thread(thread_, *settings.progress_core)
+                                  : "";
   }
 
   void remove(Driven& driven) {
@@ -139,7 +191,7 @@ class ProgressThread {
 
   void prepare_for_one_more() {
     clients_.reserve(clients_.size() + 1);
-    if (!thread_.joinable()) thread_ = start_thread("skipring", [this] { run(); });
+    if (!thread_.joinable()) thread_ = threads::start_thread("skipring", [this] { run(); });
   }
 
   void let_go(std::unique_lock<std::mutex>& lock) {
@@ -150,7 +202,7 @@ class ProgressThread {
 
   void publish() {
     changed_ = true;
-    transport::Doorbell::own().ring();
+    transport::Doorbell::own().wake();
   }
 
   void run() {
@@ -159,10 +211,10 @@ class ProgressThread {
     while (true) {
       if (changed_) {
         const std::lock_guard lock(mutex_);
+        loop.set_clients(clients_);
         changed_ = false;
         adopted_.notify_all();
         if (is_unused()) return;
-        loop.set_clients(clients_);
       }
       loop.step([this] { return changed_.load(); });
     }
@@ -194,5 +246,41 @@ std::string start_driving(Driven& driven, const Settings& settings) {
 }
 
 void stop_driving(Driven& driven) { progress_thread().remove(driven); }
+
+StandIn::StandIn() { Spinner::of_this_thread().begin_wait(start_); }
+
+// In a rapid exchange the progress thread dozes on, and so is spared a wake-up for each message.
+StandIn::~StandIn() {
+  if (!gave_up_ && Spinner::of_this_thread().in_rapid_exchange()) return;
+  wheel().cover = Cover::handed_back;
+  transport::Doorbell::own().wake();
+}
+
+void StandIn::take_turn() {
+  Wheel& shared = wheel();
+  owes_turn_ = !shared.lock.try_lock();
+  if (owes_turn_) return;
+  need_ = Need::nothing;
+  for (const Client& client : shared.clients) {
+    if (!client.waiters_drive) continue;
+    const Turn turn = client.driven->turn(now_);
+    if (turn.moved) last_moved_ = now_;
+    owes_turn_ |= turn.handed_over;
+    need_ = std::max(need_, turn.need);
+  }
+  shared.lock.unlock();
+  // A progress thread that is fast asleep does not know what these turns have begun.
+  if (shared.cover != Cover::active) shared.cover = Cover::active;
+  transport::Doorbell::own().ring();
+}
+
+bool StandIn::pause(Clock::time_point deadline) {
+  now_ = Clock::now();
+  const bool keeps_core = !owes_turn_ && now_ - last_moved_ < answer_time && home::is_unshared();
+  const Clock::duration patience = need_ == Need::attention ? transfer_patience : idle_patience;
+  gave_up_ = now_ >= deadline || !(keeps_core || Spinner::of_this_thread().yield(
+                                                     start_, last_moved_ - start_ + patience));
+  return !gave_up_;
+}
 
 }  // namespace skipring::runtime

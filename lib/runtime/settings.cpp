@@ -254,6 +254,13 @@ void check_options(const Options& options) {
   check_option("Options::spares", options.spares, Count{0, any_int});
   check_option("Options::route", options.route, OneOf(routes));
   check_option("Options::inbox_limit_bytes", options.inbox_limit_bytes, Bytes{1, SIZE_MAX});
+  for (const auto& [channel, handler] : options.on_message) {
+    check_option("a channel of Options::on_message", channel,
+                 Count{0, protocol::user_channels - 1});
+    if (handler) continue;
+    throw Error(Errc::invalid_argument, "Options::on_message has an empty function for channel " +
+                                            std::to_string(channel) + "; leave that channel out");
+  }
   if (options.executor && options.callback_threads == 0) {
     throw Error(Errc::invalid_argument,
                 "Options::executor is set but Options::callback_threads is 0; set it to the number "
@@ -267,6 +274,34 @@ std::optional<nanoseconds> capped(std::optional<nanoseconds> timeout) {
 }
 
 }  // namespace
+
+void throw_too_large(std::size_t payload_bytes, const Settings& settings) {
+  throw Error(Errc::too_large,
+              "a payload of " + std::to_string(payload_bytes) + " bytes is over the limit of " +
+                  std::to_string(settings.max_message_bytes) +
+                  ": raise Tuning::max_message_bytes or SKIPRING_MAX_MESSAGE_BYTES");
+}
+
+protocol::Config config_of(const Options& options, const Settings& settings) {
+  std::bitset<protocol::user_channels> handled;
+  for (const auto& [channel, handler] : options.on_message) handled.set(channel);
+  return {
+      .route = settings.route,
+      .crossovers = settings.crossovers,
+      .survive_failures = options.survive_failures,
+      .window_bytes = settings.window_bytes,
+      .all_windows_bytes = options.inbox_limit_bytes,
+      .frame_bytes = settings.frame_bytes,
+      .chunk_bytes = settings.chunk_bytes,
+      .pipeline_chunks = static_cast<std::size_t>(settings.pipeline_chunks),
+      .has_judge = options.judge != nullptr,
+      .has_on_decision = options.on_decision != nullptr,
+      .stall_timeout = settings.stall_timeout,
+      .failure_timeout = settings.failure_timeout,
+      .handled_channels = handled,
+      .handler_limit_bytes = options.inbox_limit_bytes,
+  };
+}
 
 Settings resolve_settings(const Options& options) {
   check_options(options);
@@ -285,6 +320,7 @@ Settings resolve_settings(const Options& options) {
   from.tuning("relay_min_nodes", t.relay_min_nodes, s.crossovers.relay_min_nodes,
               Count{1, any_int});
   from.tuning("spin", t.spin, s.spin, OneOf(switches));
+  from.tuning("waiters_drive", t.waiters_drive, s.waiters_drive, OneOf(switches));
   from.tuning("progress_core", t.progress_core, s.progress_core, Count{0, any_int});
   from.tuning("poll_interval", t.poll_interval, s.poll_interval, Time{1us, 10s});
   from.tuning("stall_timeout", capped(t.stall_timeout), s.stall_timeout,

@@ -2,7 +2,7 @@
 
 #include <skipring/error.hpp>
 
-#include "runtime/fork.hpp"
+#include "runtime/job/fork.hpp"
 
 #include <atomic>
 #include <memory>
@@ -68,6 +68,10 @@ class Status {
   /// Whether a resize is removing this rank, or has removed it.
   bool removed() const { return removed_.load(); }
 
+  /// Whether shutdown is over on this rank, and none of the service's threads is left.
+  bool finished() const { return finished_.load(); }
+  void finish() { finished_ = true; }
+
   /// The first failure stands. Returns whether this was it.
   bool fail(const Error& error) {
     const std::lock_guard lock(mutex_);
@@ -97,6 +101,7 @@ class Status {
   std::atomic<Phase> phase_ = Phase::open;
   std::atomic<bool> removed_ = false;
   std::atomic<bool> failed_ = false;
+  std::atomic<bool> finished_ = false;
   std::mutex mutex_;
   std::shared_ptr<Failure> failure_;
 };

@@ -1,13 +1,16 @@
 #pragma once
 
+#include "observe/counters.hpp"
 #include "protocol/types.hpp"
 
 #include <array>
 #include <atomic>
+#include <utility>
 
 namespace skipring::runtime {
 
-/// What this rank has sent on each channel, and has no credit for yet. Thread-safe.
+/// What this rank has sent on each channel, and has no credit for yet. Thread-safe, except where a
+/// function says otherwise.
 ///
 /// All accesses are relaxed: the counts guard no other memory, and the Signal orders the wake-ups.
 class Windows {
@@ -18,16 +21,16 @@ class Windows {
   /// Any room admits a message of any size. Each thread may so overshoot by one message.
   bool has_room(int channel) {
     Channel& state = channels_[channel];
-    const std::uint64_t size = window_bytes_.load(std::memory_order_relaxed);
-    if (state.used.load(std::memory_order_relaxed) < size) return true;
+    const auto used = static_cast<std::int64_t>(state.taken.get() - state.released.get());
+    if (std::cmp_less(used, window_bytes_.load(std::memory_order_relaxed))) return true;
     state.refused.store(true, std::memory_order_relaxed);
     return false;
   }
-  void take(int channel, std::uint64_t charge) {
-    channels_[channel].used.fetch_add(charge, std::memory_order_relaxed);
-  }
+  /// Only under the outbox's lock.
+  void take(int channel, std::uint64_t charge) { channels_[channel].taken.add(charge); }
+  /// Only the progress thread.
   void release(int channel, std::uint64_t charge) {
-    channels_[channel].used.fetch_sub(charge, std::memory_order_relaxed);
+    channels_[channel].released.add(charge);
     channels_[channel].refused.store(false, std::memory_order_relaxed);
   }
   /// Whether a sender has found no room since the last release.
@@ -37,7 +40,7 @@ class Windows {
 
  private:
   struct Channel {
-    std::atomic<std::uint64_t> used = 0;
+    observe::Counter taken, released;
     std::atomic<bool> refused = false;
   };
 

@@ -5,13 +5,15 @@
 // System V segment that is marked for removal at once, so that no crash leaves anything behind.
 #pragma once
 
-#include "transport/futex.hpp"
+#include "threads/futex.hpp"
 
 #include <array>
 #include <memory>
 #include <optional>
 
 namespace skipring::transport {
+
+using threads::Clock;
 
 /// All that another process needs to find a bell, and a counter on it.
 struct BellAddress {
@@ -31,15 +33,22 @@ class Doorbell {
   /// Wakes the sleeper, if any. What it should find must have been published with a sequentially
   /// consistent write.
   void ring() {
-    if (asleep_.load() != 0 && asleep_.exchange(0) != 0) futex_wake(asleep_, Scope::node);
+    if (state_.load() == asleep) wake();
+  }
+  /// Like ring(), and it also ends a doze.
+  void wake() {
+    if (state_.exchange(awake) != awake) threads::futex_wake(state_, threads::Scope::node);
   }
 
   /// Sleeps until a ring or the deadline, unless `has_news()`.
   template <class HasNews>
   void sleep_until(Clock::time_point deadline, HasNews has_news) {
-    asleep_.store(1);
-    if (!has_news()) futex_wait(asleep_, 1, deadline, Scope::node);
-    asleep_.store(0);
+    rest(asleep, deadline, has_news);
+  }
+  /// The same, but deaf to rings: another thread is polling, and will find what they announce.
+  template <class HasNews>
+  void doze_until(Clock::time_point deadline, HasNews has_news) {
+    rest(dozing, deadline, has_news);
   }
 
   std::atomic<std::uint32_t>& counter(int index) { return counters_[index]; }
@@ -48,7 +57,16 @@ class Doorbell {
   friend class FrameCounter;
   static constexpr int counter_count = 4096;
 
-  alignas(64) FutexWord asleep_ = 0;
+  enum State : std::uint32_t { awake, asleep, dozing };
+
+  template <class HasNews>
+  void rest(State state, Clock::time_point deadline, HasNews has_news) {
+    state_.store(state);
+    if (!has_news()) threads::futex_wait(state_, state, deadline, threads::Scope::node);
+    state_.store(awake);
+  }
+
+  alignas(64) threads::FutexWord state_ = awake;
   alignas(64) std::uint64_t nonce_ = 0;
   int segment_ = -1;
   alignas(64) std::array<std::atomic<std::uint32_t>, counter_count> counters_{};

@@ -30,7 +30,7 @@ Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_slee
   };
   const int self = comm_.rank();
   const std::vector<Card> cards =
-      comm_.allgather(Card{counter_.address(), node, own_cores()}, before_sleep);
+      comm_.allgather(Card{counter_.address(), node, threads::own_cores()}, before_sleep);
   bool reaches_all = true;
   std::vector<cpu_set_t> masks;
   for (int process = 0; const Card& card : cards) {
@@ -44,7 +44,7 @@ Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_slee
     ++process;
   }
   if (!reaches_all) bells_.clear();
-  crowding_ = crowding_of(cards[self].cores, masks);
+  crowding_ = threads::crowding_of(cards[self].cores, masks);
 
   const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0, before_sleep);
   for (int process = 0; process < comm_.size(); ++process) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/cores.hpp"
+#include "threads/cores.hpp"
 #include "transport/doorbell.hpp"
 #include "transport/mpi.hpp"
 #include "transport/survival/canary.hpp"
@@ -46,7 +46,7 @@ class Mesh {
   static int roll_tag(std::uint64_t epoch) { return 10000 + view_tag(epoch); }
   static int spawn_tag(std::uint64_t epoch) { return 20000 + view_tag(epoch); }
   const std::vector<int>& nodes() const { return nodes_; }
-  Crowding crowding() const { return crowding_; }
+  threads::Crowding crowding() const { return crowding_; }
 
   void send(int process, wire::Frame frame);
   /// Wakes those that have been sent to.
@@ -115,7 +115,7 @@ class Mesh {
   Communicator comm_;
   FrameCounter counter_;
   std::vector<int> nodes_;
-  Crowding crowding_;
+  threads::Crowding crowding_;
   std::map<int, Peer> bells_;
   std::vector<bool> announces_;  // by process: whether it counts its frames on this one's bell
   bool all_announce_ = true;

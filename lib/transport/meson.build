@@ -2,7 +2,6 @@ logic_sources += files('mpi_library.cpp', 'survival/support.cpp')
 
 descriptor_source = files('descriptor.cpp')
 service_sources += descriptor_source + files(
-  'cores.cpp',
   'doorbell.cpp',
   'finalize.cpp',
   'mesh.cpp',

@@ -17,6 +17,9 @@ inline Slice share(const Slice& owner, Bytes part) noexcept {
   return {owner.buffer(), part};
 }
 
+/// A slice that keeps nothing alive. A copy of it has bytes of its own.
+inline Slice lend(Bytes bytes) noexcept { return {nullptr, bytes}; }
+
 /// A reference-counted buffer from the process's pool, which its one writer is still filling. A
 /// range must not be written once a slice of it has been taken.
 class Block {

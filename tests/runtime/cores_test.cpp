@@ -1,15 +1,15 @@
-#include "transport/cores.hpp"
+#include "threads/cores.hpp"
 
 #include <skipring/skipring.hpp>
 
-#include "runtime/scheduling.hpp"
 #include "support/mpi.hpp"
+#include "threads/scheduling.hpp"
 
 #include <doctest/doctest.h>
 
 #include <vector>
 
-namespace skipring::transport {
+namespace skipring::threads {
 namespace {
 
 cpu_set_t cores_from(int first, int count) {
@@ -27,7 +27,7 @@ bool unshared_when_bound_to(int core) {
   const cpu_set_t cores = cores_from(core, 1);
   REQUIRE(sched_setaffinity(0, sizeof cores, &cores) == 0);
   const Service service(MPI_COMM_WORLD);
-  return runtime::home::is_unshared();
+  return home::is_unshared();
 }
 
 TEST_CASE("cores are shared where the masks leave too few of them") {
@@ -62,4 +62,4 @@ TEST_CASE("ranks that are bound to a core each share none, and those bound to th
 }
 
 }  // namespace
-}  // namespace skipring::transport
+}  // namespace skipring::threads

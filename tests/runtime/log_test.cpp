@@ -1,4 +1,4 @@
-#include "runtime/log.hpp"
+#include "observe/log.hpp"
 
 #include <doctest/doctest.h>
 #include <spdlog/sinks/base_sink.h>
@@ -12,8 +12,8 @@
 
 namespace {
 
-using skipring::runtime::Log;
-using skipring::runtime::LogLevel;
+using skipring::LogLevel;
+using skipring::observe::Log;
 using Lines = std::vector<std::string>;
 
 class RecordingSink : public spdlog::sinks::base_sink<std::mutex> {

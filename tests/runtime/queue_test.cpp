@@ -1,13 +1,14 @@
 // What the library needs of every version of ConcurrentQueue.
-#include "runtime/queue.hpp"
+#include "threads/queue.hpp"
 
 #include <doctest/doctest.h>
 #include <malloc.h>
 
+#include <array>
 #include <cstdint>
 #include <thread>
 
-namespace skipring::runtime {
+namespace skipring::threads {
 namespace {
 
 std::int64_t bytes_in_use() {
@@ -23,7 +24,8 @@ void fill_queue(Queue<int>& queue, int count) {
 }
 
 std::size_t drain_queue(Queue<int>& queue) {
-  return queue.pop(burst, [](int) {});
+  static std::array<int, burst> room;
+  return queue.pop(room);
 }
 
 TEST_CASE("a queue allocates for its first burst only") {
@@ -54,4 +56,4 @@ TEST_CASE("threads that come and go leave nothing in a queue") {
 }
 
 }  // namespace
-}  // namespace skipring::runtime
+}  // namespace skipring::threads

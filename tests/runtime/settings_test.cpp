@@ -57,7 +57,7 @@ TEST_CASE("each variable sets its own value") {
   CHECK((settings_with("SKIPRING_STALL_TIMEOUT", "2min").stall_timeout == 120s));
   CHECK((settings_with("SKIPRING_FAILURE_TIMEOUT", "0.25s").failure_timeout == 250ms));
   CHECK(settings_with("SKIPRING_ROUTE", "node_relay").route == Route::node_relay);
-  CHECK(settings_with("SKIPRING_LOG", "DEBUG").log_level == skipring::runtime::LogLevel::debug);
+  CHECK(settings_with("SKIPRING_LOG", "DEBUG").log_level == skipring::LogLevel::debug);
   CHECK(settings_with("SKIPRING_TRACE", "a b.json").trace_path == "a b.json");
 }
 

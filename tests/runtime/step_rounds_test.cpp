@@ -1,5 +1,5 @@
 // Several ranks' StepRounds in one thread, with polls that are answered and learnt in random order.
-#include "runtime/step_rounds.hpp"
+#include "features/steps/binding/rounds.hpp"
 
 #include <doctest/doctest.h>
 
@@ -12,8 +12,8 @@
 namespace {
 
 using skipring::detail::StepGate;
-using skipring::runtime::StepQuestion;
-using skipring::runtime::StepRounds;
+using skipring::features::steps::StepQuestion;
+using skipring::features::steps::StepRounds;
 
 constexpr std::int64_t no_step = std::numeric_limits<std::int64_t>::min();
 

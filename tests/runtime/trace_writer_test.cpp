@@ -1,4 +1,4 @@
-#include "runtime/trace_writer.hpp"
+#include "observe/trace_writer.hpp"
 
 #include <doctest/doctest.h>
 #include <fcntl.h>
@@ -9,9 +9,9 @@
 
 TEST_CASE("a trace that cannot be written fast enough drops events, and says so") {
   std::string path = std::filesystem::temp_directory_path() / "skipring-trace-XXXXXX";
-  const skipring::runtime::Descriptor other_writer(mkstemp(path.data()));
+  const skipring::observe::Descriptor other_writer(mkstemp(path.data()));
   std::vector<std::string> warnings;
-  skipring::runtime::TraceWriter writer(
+  skipring::observe::TraceWriter writer(
       path, 1 << 30, [&](const std::string& warning) { warnings.push_back(warning); }, 1000);
   const auto empty_size = std::filesystem::file_size(path);
 

@@ -1,0 +1,54 @@
+// The one file that all ranks and services of a job write their events to. It is whole JSON after
+// every write, so a job that hangs or is killed leaves a trace too:
+//
+//   {"otherData":{...},"traceEvents":[{a first event}
+//   ,{event}
+//   ]}
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace skipring::observe {
+
+inline constexpr int trace_format_version = 1;
+inline constexpr std::size_t longest_trace_line_bytes = 4096;
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// One thread at a time uses it. Errors are std::runtime_error; no call waits without limit.
+class TraceFile {
+ public:
+  /// Starts the file afresh, unless a process that is still running has written to it.
+  TraceFile(const std::string& path, std::size_t limit_bytes);
+
+  /// The moment that the file's timestamps count from.
+  std::chrono::system_clock::time_point start() const { return start_; }
+  /// Adds whole lines of the form `,{event}`. After an error the file is still whole.
+  void append(std::string_view lines);
+
+ private:
+  void begin_afresh();
+  bool read_start();
+  std::size_t end_of_events() const;
+
+  Descriptor file_;
+  std::size_t limit_bytes_;
+  std::chrono::system_clock::time_point start_;
+};
+
+}  // namespace skipring::observe

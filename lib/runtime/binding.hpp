@@ -1,0 +1,33 @@
+#pragma once
+
+#include "protocol/feature.hpp"
+#include "runtime/context.hpp"
+
+namespace skipring::runtime {
+
+/// Joins a feature's state machine to the application's threads. Each service has one of each kind,
+/// made from its Context.
+class Binding {
+ public:
+  Binding() = default;
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+  virtual ~Binding() = default;
+
+  /// The progress thread owns it: other threads reach it with Gate::submit() or Gate::tell().
+  virtual protocol::Feature& feature() = 0;
+  /// The progress thread, when the service has ended: no future may stay open.
+  virtual void abandon_futures() {}
+
+  // A thread that waits in shutdown() can do what the progress thread must not, such as calling the
+  // application. It calls attend() first, and again whenever needs_attention() on topic::features.
+  virtual void attend() noexcept {}
+  virtual bool needs_attention() const { return false; }
+  virtual void stop_attending() noexcept {}
+};
+
+using Bindings = std::vector<std::unique_ptr<Binding>>;
+/// Gives the same kinds, in the same order, in all processes.
+using MakeBindings = Bindings (*)(const Context& context);
+
+}  // namespace skipring::runtime

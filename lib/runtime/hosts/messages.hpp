@@ -1,0 +1,77 @@
+#pragma once
+
+#include "runtime/context.hpp"
+#include "runtime/inbox_queue.hpp"
+
+namespace skipring::runtime {
+
+/// The users' channels: sending, inboxes, handlers and flushes.
+class Messages final : public protocol::MessageHost {
+ public:
+  Messages(const Context& context, protocol::Node& node, const protocol::Config& config);
+
+  // Any thread. Channels are in range.
+
+  /// `rank` is empty for a broadcast. Without room it waits, or else returns false. `take_bytes()`
+  /// gives a Slice of `bytes`; it is called only for a large message that is sure to be sent.
+  template <class TakeBytes>
+  bool send(std::optional<int> rank, SendOptions options, wire::Bytes bytes, TakeBytes take_bytes,
+            bool waits) {
+    const Running running = running_callback;
+    const auto admitted = [&] {
+      return gate_.admits(running) && (!rank || gate_.membership.reaches(*rank));
+    };
+    context_.check_size(bytes.size());
+    if (!admitted()) refuse(rank);
+    if (running.gate == nullptr && !gate_.outbox.windows.has_room(options.channel)) {
+      if (!waits) return false;
+      wait_for_room(options.channel);
+    }
+    const protocol::Address to{rank.value_or(protocol::everyone), options.channel,
+                               options.to_self && !rank};
+    const Generation cause = gate_.cause(running);
+    const auto large = [&] { return LargeMessage{to, take_bytes()}; };
+    if (config_.is_large(bytes.size()) ? gate_.outbox.push(large, cause, admitted)
+                                       : gate_.outbox.append(to, bytes, cause, admitted)) {
+      return true;
+    }
+    refuse(rank);
+  }
+  Future<void> flush();
+  InboxQueue<Message>& inbox(int channel) {
+    InboxQueue<Message>* inbox = inboxes_[channel].load();
+    return inbox != nullptr ? *inbox : make_inbox(channel);
+  }
+  std::uint64_t unread() const;
+
+  // The progress thread.
+
+  void take(SmallMessages& messages, Generation cause);
+  void take(const LargeMessage& message, Generation cause);
+  void abandon_futures();
+
+ private:
+  void deliver(const protocol::Delivery& delivery) override;
+  void handle(int channel, std::vector<protocol::Delivery> deliveries) override;
+  bool inbox_full(int channel) override { return inbox(channel).is_full(); }
+  void release_window(int channel, std::uint64_t charge) override;
+  bool sender_waits(int channel) override { return gate_.outbox.windows.refused(channel); }
+  void flushed() override;
+
+  [[noreturn]] void refuse(std::optional<int> rank);
+  void wait_for_room(int channel);
+  InboxQueue<Message>& make_inbox(int channel);
+  void count_received(const protocol::Delivery& delivery);
+  void run_handler(const protocol::Delivery& delivery);
+
+  const Context context_;
+  Gate& gate_;
+  protocol::Node& node_;
+  const protocol::Config config_;
+  std::array<std::atomic<InboxQueue<Message>*>, protocol::user_channels> inboxes_{};
+  mutable std::mutex making_;
+  std::vector<std::unique_ptr<InboxQueue<Message>>> made_;
+  std::deque<Owed> flushes_;
+};
+
+}  // namespace skipring::runtime

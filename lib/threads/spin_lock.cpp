@@ -1,0 +1,51 @@
+#include "threads/spin_lock.hpp"
+
+#include "threads/futex.hpp"
+
+#include <sched.h>
+
+#include <thread>
+#include <utility>
+
+namespace skipring::threads {
+namespace {
+
+constexpr std::chrono::microseconds doze_time(50);
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// Threads that take turns at a lock spend their time moving its data between cores. Together they
+/// are fastest if all but one stand aside.
+bool keeps_colliding() {
+  constexpr std::chrono::microseconds close_together(5);
+  thread_local Clock::time_point last;
+  thread_local unsigned in_a_row = 0;
+  const Clock::time_point now = Clock::now();
+  in_a_row = now - std::exchange(last, now) < close_together ? in_a_row + 1 : 0;
+  return in_a_row >= 4;
+}
+
+}  // namespace
+
+bool SpinLock::spin() {
+  for (int round = 0; round < 32; ++round) {
+    relax();
+    if (!is_locked() && try_lock()) return true;
+  }
+  return false;
+}
+
+void SpinLock::wait_and_lock() {
+  if (keeps_colliding()) std::this_thread::sleep_for(doze_time);
+  if (spin()) return;
+  sched_yield();
+  while (!spin()) std::this_thread::sleep_for(doze_time);
+}
+
+}  // namespace skipring::threads
