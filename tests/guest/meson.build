@@ -2,6 +2,7 @@ guest_scenarios = executable(
   'guest-scenarios',
   'duration_scenarios.cpp',
   'ending_scenarios.cpp',
+  'optional_duration.cpp',
   'process_scenarios.cpp',
   dependencies: [scenario_dep, runtime_helpers_dep],
 )

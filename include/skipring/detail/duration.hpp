@@ -2,8 +2,10 @@
 #pragma once
 
 #include <chrono>
+#include <compare>
 #include <concepts>
 #include <optional>
+#include <utility>
 
 namespace skipring::detail {
 
@@ -19,7 +21,20 @@ constexpr std::chrono::nanoseconds saturate(std::chrono::duration<Rep, Period> t
   return nanoseconds(static_cast<nanoseconds::rep>(count * unit + (count < 0 ? -0.5L : 0.5L)));
 }
 
-/// An optional number of nanoseconds that takes a duration of any type, and saturates.
+class OptionalDuration;
+
+}  // namespace skipring::detail
+
+// Before LWG 3746, libstdc++ takes a class derived from std::optional for a value, and asking
+// whether two of them can be ordered then depends on itself.
+#if defined(_GLIBCXX_RELEASE) && _GLIBCXX_RELEASE >= 12 && _GLIBCXX_RELEASE < 15
+template <>
+inline constexpr bool std::__is_optional_v<skipring::detail::OptionalDuration> = true;
+#endif
+
+namespace skipring::detail {
+
+/// A std::optional<std::chrono::nanoseconds> that takes a duration of any type, and saturates.
 class OptionalDuration : public std::optional<std::chrono::nanoseconds> {
   using Base = std::optional<std::chrono::nanoseconds>;
 
@@ -34,23 +49,33 @@ class OptionalDuration : public std::optional<std::chrono::nanoseconds> {
       : Base(time ? Base(saturate(*time)) : Base()) {}
   template <std::convertible_to<std::chrono::nanoseconds> Time>
   constexpr OptionalDuration(const Time& time) : Base(time) {}
+  template <class... Arguments>
+  constexpr explicit OptionalDuration(std::in_place_t, const Arguments&... arguments)
+      : Base(std::in_place, arguments...) {}
 
-  // std::optional's own comparisons would take a derived class for a value.
-  friend constexpr bool operator==(const OptionalDuration& a, const OptionalDuration& b) {
-    return a.base() == b.base();
+  // Between two optionals, std::optional's own comparisons would take this one for a value. Each is
+  // spelled out, because compilers rank rewritten ones differently.
+#define SKIPRING_COMPARE(op)                                                                \
+  template <std::same_as<OptionalDuration> Same>                                            \
+  friend constexpr auto operator op(const Same& a, const Same& b) {                         \
+    return a.base() op b.base();                                                            \
+  }                                                                                         \
+  template <class T>                                                                        \
+  friend constexpr auto operator op(const OptionalDuration& a, const std::optional<T>& b) { \
+    return a.base() op b;                                                                   \
+  }                                                                                         \
+  template <class T>                                                                        \
+  friend constexpr auto operator op(const std::optional<T>& a, const OptionalDuration& b) { \
+    return a op b.base();                                                                   \
   }
-  friend constexpr bool operator==(const OptionalDuration& a, const Base& b) {
-    return a.base() == b;
-  }
-  template <class T>
-  friend constexpr bool operator==(const OptionalDuration& a, const std::optional<T>& b) {
-    return a.base() == b;
-  }
-  template <class Other>
-    requires(!std::derived_from<Other, Base>)
-  friend constexpr bool operator==(const OptionalDuration& a, const Other& b) {
-    return a.base() == b;
-  }
+  SKIPRING_COMPARE(==)
+  SKIPRING_COMPARE(!=)
+  SKIPRING_COMPARE(<)
+  SKIPRING_COMPARE(<=)
+  SKIPRING_COMPARE(>)
+  SKIPRING_COMPARE(>=)
+  SKIPRING_COMPARE(<=>)
+#undef SKIPRING_COMPARE
 
  private:
   constexpr const Base& base() const { return *this; }
