@@ -70,7 +70,20 @@ typedef struct skipring_message {
   size_t size;
   int origin;
   bool is_broadcast;
+  uint64_t epoch; /* of the view in which it was sent */
 } skipring_message;
+
+/* One member's payload in a skipring_all_gather(). */
+typedef struct skipring_part {
+  const void* data;
+  size_t size;
+  int origin;
+} skipring_part;
+
+typedef struct skipring_gathered {
+  const skipring_part* const* parts; /* in rank order */
+  size_t count;
+} skipring_gathered;
 
 typedef struct skipring_proposal {
   const void* data;
@@ -110,6 +123,12 @@ typedef struct skipring_view {
 SKIPRING_API skipring_status skipring_message_free(const skipring_message* message);
 SKIPRING_API skipring_status skipring_decision_free(const skipring_decision* decision);
 SKIPRING_API skipring_status skipring_view_free(const skipring_view* view);
+SKIPRING_API skipring_status skipring_gathered_free(const skipring_gathered* gathered);
+/* Makes a copy to keep and free, also of a message that a callback is shown. */
+SKIPRING_API skipring_status skipring_message_copy(const skipring_message* message,
+                                                   const skipring_message** copy);
+SKIPRING_API skipring_status skipring_decision_copy(const skipring_decision* decision,
+                                                    const skipring_decision** copy);
 
 /* ---- Inside callbacks ---- */
 
@@ -163,6 +182,7 @@ typedef struct skipring_tuning {
   int64_t poll_interval_ns;
   int64_t stall_timeout_ns;
   int64_t failure_timeout_ns;
+  int64_t waiters_drive; /* 0 or 1 */
 } skipring_tuning;
 
 static inline skipring_tuning skipring_default_tuning(void) {
@@ -191,6 +211,13 @@ static inline skipring_spawn_options skipring_default_spawn_options(void) {
   return options;
 }
 
+/* Gets a channel's messages instead of its inbox: one at a time, in order, and never beside on_view
+ * or the state callbacks. This struct never grows. */
+typedef struct skipring_handler {
+  int channel;
+  void (*on_message)(const skipring_message* message, void* context);
+} skipring_handler;
+
 /* Any pointer in it may be null. Callbacks may start before skipring_service_create() returns and
  * run until skipring_service_destroy() does, so `context` must outlive the service. */
 typedef struct skipring_options {
@@ -213,6 +240,8 @@ typedef struct skipring_options {
   void (*log)(skipring_log_level level, const char* line, void* context);
   const skipring_tuning* tuning;
   const skipring_spawn_options* spawn;
+  const skipring_handler* handlers; /* at most one for each channel; copied */
+  size_t handler_count;
 } skipring_options;
 
 static inline skipring_options skipring_default_options(void) {
@@ -277,11 +306,17 @@ SKIPRING_API skipring_status skipring_try_broadcast(skipring_service* service, i
                                                     const void* data, size_t size, bool* sent);
 SKIPRING_API skipring_status skipring_try_send(skipring_service* service, int rank, int channel,
                                                const void* data, size_t size, bool* sent);
+/* These two are broadcasts that reach this rank too: C++'s `to_self`. */
+SKIPRING_API skipring_status skipring_broadcast_to_all(skipring_service* service, int channel,
+                                                       const void* data, size_t size);
+SKIPRING_API skipring_status skipring_try_broadcast_to_all(skipring_service* service, int channel,
+                                                           const void* data, size_t size,
+                                                           bool* sent);
 /* Ready once all that this rank has sent so far is in its receivers' inboxes. */
 SKIPRING_API skipring_status skipring_flush(skipring_service* service, skipring_future** future);
 
 /* Waits for at most `timeout_ns`: 0, a duration or SKIPRING_FOREVER. `*message` is null if none
- * came in time, or if the service has shut down and none is left. */
+ * came in time, if the inbox is closed, or if the service has shut down and none is left. */
 SKIPRING_API skipring_status skipring_pop(skipring_service* service, int channel,
                                           int64_t timeout_ns, const skipring_message** message);
 /* Takes up to `capacity` messages that are there, each to be freed. Does not wait. */
@@ -291,6 +326,19 @@ SKIPRING_API skipring_status skipring_pop_bulk(skipring_service* service, int ch
 /* Collective. `*message` is null, on all ranks, once they all wait here with nothing in flight. */
 SKIPRING_API skipring_status skipring_pop_until_quiet(skipring_service* service, int channel,
                                                       const skipring_message** message);
+/* Shows `visit` each message that has arrived: the fastest way to read. Does not wait. If `visit`
+ * calls skipring_callback_fail(), this call fails, and the later messages stay in the inbox.
+ * `count`, which may be null, gets the number of visits. */
+SKIPRING_API skipring_status skipring_drain(skipring_service* service, int channel,
+                                            void (*visit)(const skipring_message* message,
+                                                          void* context),
+                                            void* context, size_t* count);
+/* Drops what is in the inbox and all that comes later, so that it slows no sender. */
+SKIPRING_API skipring_status skipring_close_inbox(skipring_service* service, int channel);
+
+/* Collective, does not wait. The future holds the data of all members' matching calls. */
+SKIPRING_API skipring_status skipring_all_gather(skipring_service* service, const void* data,
+                                                 size_t size, skipring_future** future);
 
 /* ---- Proposals ---- */
 
@@ -299,7 +347,7 @@ SKIPRING_API skipring_status skipring_submit_proposal(skipring_service* service,
                                                       size_t size,
                                                       const skipring_proposal_options* options,
                                                       skipring_future** future);
-/* These three need keep_decisions, and work like the calls for messages. */
+/* These five need keep_decisions, and work like the calls for messages. */
 SKIPRING_API skipring_status skipring_pop_decision(skipring_service* service, int64_t timeout_ns,
                                                    const skipring_decision** decision);
 SKIPRING_API skipring_status skipring_pop_decision_bulk(skipring_service* service,
@@ -307,6 +355,10 @@ SKIPRING_API skipring_status skipring_pop_decision_bulk(skipring_service* servic
                                                         size_t capacity, size_t* count);
 SKIPRING_API skipring_status skipring_pop_decision_until_quiet(skipring_service* service,
                                                                const skipring_decision** decision);
+SKIPRING_API skipring_status skipring_drain_decisions(
+    skipring_service* service, void (*visit)(const skipring_decision* decision, void* context),
+    void* context, size_t* count);
+SKIPRING_API skipring_status skipring_close_decisions(skipring_service* service);
 /* With zero callback threads, runs the callbacks that are due. */
 SKIPRING_API skipring_status skipring_run_callbacks(skipring_service* service, size_t* count);
 
@@ -315,12 +367,14 @@ SKIPRING_API skipring_status skipring_run_callbacks(skipring_service* service, s
 /* Waits for at most `timeout_ns`: 0, a duration or SKIPRING_FOREVER. */
 SKIPRING_API skipring_status skipring_future_wait(const skipring_future* future, int64_t timeout_ns,
                                                   bool* ready);
-/* These three wait, and return the future's error if it has one. They may be repeated. */
+/* These four wait, and return the future's error if it has one. They may be repeated. */
 SKIPRING_API skipring_status skipring_future_get(const skipring_future* future);
 SKIPRING_API skipring_status skipring_future_get_decision(const skipring_future* future,
                                                           const skipring_decision** decision);
 SKIPRING_API skipring_status skipring_future_get_view(const skipring_future* future,
                                                       const skipring_view** view);
+SKIPRING_API skipring_status skipring_future_get_gathered(const skipring_future* future,
+                                                          const skipring_gathered** gathered);
 /* Runs `function` as a callback of the service once the future is ready, even if freed by then. */
 SKIPRING_API skipring_status skipring_future_then(const skipring_future* future,
                                                   void (*function)(const skipring_future* ready,

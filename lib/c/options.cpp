@@ -46,6 +46,7 @@ Tuning to_tuning(const skipring_tuning* given) {
   set_if_given(to.poll_interval, from.poll_interval_ns, "poll_interval_ns");
   set_if_given(to.stall_timeout, from.stall_timeout_ns, "stall_timeout_ns");
   set_if_given(to.failure_timeout, from.failure_timeout_ns, "failure_timeout_ns");
+  set_if_given(to.waiters_drive, from.waiters_drive, "waiters_drive");
   return to;
 }
 
@@ -81,6 +82,19 @@ std::function<void(const Value&)> showing(void (*function)(const Struct*, void*)
   };
 }
 
+decltype(Options::on_message) to_handlers(const skipring_options& from) {
+  decltype(Options::on_message) handlers;
+  if (from.handler_count == 0) return handlers;
+  for (const skipring_handler& handler :
+       std::span(&required(from.handlers, "handlers with a handler_count"), from.handler_count)) {
+    auto function = showing<LentMessage, Message>(handler.on_message, from.context);
+    if (!handlers.emplace(handler.channel, std::move(function)).second) {
+      throw_invalid("channel " + std::to_string(handler.channel) + " has two handlers");
+    }
+  }
+  return handlers;
+}
+
 }  // namespace
 
 Options to_options(const skipring_options* given) {
@@ -99,6 +113,7 @@ Options to_options(const skipring_options* given) {
   to.on_decision = showing<DecisionItem, Decision>(from.on_decision, context);
   to.on_view = showing<ViewItem, View>(from.on_view, context);
   to.hand_over = showing<ViewItem, View>(from.hand_over, context);
+  to.on_message = to_handlers(from);
   if (const auto judge = from.judge) {
     to.judge = [=](const Proposal& proposal) { return ask_judge(judge, proposal, context); };
   }

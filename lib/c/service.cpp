@@ -16,7 +16,7 @@ struct skipring_environment {
 };
 
 struct skipring_future {
-  std::variant<Future<void>, Future<Decision>, Future<View>> future;
+  std::variant<Future<void>, Future<Decision>, Future<View>, Future<std::vector<Content>>> future;
 };
 
 struct skipring_hold {
@@ -63,6 +63,19 @@ void pop_bulk(Inbox<T>& inbox, const Item** items, std::size_t capacity, std::si
     for (T& item : room.first(taken)) items[count++] = hand_out(std::move(item));
     if (taken < room.size()) break;
   }
+}
+
+template <class Item, class T, class Struct>
+void drain(Inbox<T>& inbox, void (*visit)(const Struct*, void*), void* context,
+           std::size_t* count) {
+  if (visit == nullptr) throw_null("visit");
+  CallbackScope scope;
+  inbox.drain([&](const T& value) {
+    const Item item(value);
+    if (count != nullptr) ++*count;
+    visit(&item, context);
+    scope.throw_if_failed();
+  });
 }
 
 /// A callback that freed its own service would wait for itself to end.
@@ -178,6 +191,22 @@ skipring_status skipring_try_send(skipring_service* service, int rank, int chann
   });
 }
 
+skipring_status skipring_broadcast_to_all(skipring_service* service, int channel, const void* data,
+                                          size_t size) {
+  return guarded(__func__, [&] {
+    service_of(service).broadcast(bytes_of(data, size), {.channel = channel, .to_self = true});
+  });
+}
+
+skipring_status skipring_try_broadcast_to_all(skipring_service* service, int channel,
+                                              const void* data, size_t size, bool* sent) {
+  return guarded(__func__, [&] {
+    auto& result = output(sent, "sent");
+    result = service_of(service).try_broadcast(bytes_of(data, size),
+                                               {.channel = channel, .to_self = true});
+  });
+}
+
 skipring_status skipring_flush(skipring_service* service, skipring_future** future) {
   return guarded(__func__, [&] {
     auto& result = output(future, "future");
@@ -207,6 +236,27 @@ skipring_status skipring_pop_until_quiet(skipring_service* service, int channel,
   return guarded(__func__, [&] {
     auto& result = output(message, "message");
     result = hand_out_any(service_of(service).inbox(channel).pop_until_quiet());
+  });
+}
+
+skipring_status skipring_drain(skipring_service* service, int channel,
+                               void (*visit)(const skipring_message*, void*), void* context,
+                               size_t* count) {
+  return guarded(__func__, [&] {
+    if (count != nullptr) *count = 0;
+    drain<LentMessage>(service_of(service).inbox(channel), visit, context, count);
+  });
+}
+
+skipring_status skipring_close_inbox(skipring_service* service, int channel) {
+  return guarded(__func__, [&] { service_of(service).inbox(channel).close(); });
+}
+
+skipring_status skipring_all_gather(skipring_service* service, const void* data, size_t size,
+                                    skipring_future** future) {
+  return guarded(__func__, [&] {
+    auto& result = output(future, "future");
+    result = make_handle<skipring_future>(service_of(service).all_gather(bytes_of(data, size)));
   });
 }
 
@@ -252,6 +302,19 @@ skipring_status skipring_pop_decision_until_quiet(skipring_service* service,
   });
 }
 
+skipring_status skipring_drain_decisions(skipring_service* service,
+                                         void (*visit)(const skipring_decision*, void*),
+                                         void* context, size_t* count) {
+  return guarded(__func__, [&] {
+    if (count != nullptr) *count = 0;
+    drain<DecisionItem>(service_of(service).decisions(), visit, context, count);
+  });
+}
+
+skipring_status skipring_close_decisions(skipring_service* service) {
+  return guarded(__func__, [&] { service_of(service).decisions().close(); });
+}
+
 skipring_status skipring_run_callbacks(skipring_service* service, size_t* count) {
   return guarded(__func__, [&] {
     auto& result = output(count, "count");
@@ -292,6 +355,14 @@ skipring_status skipring_future_get_view(const skipring_future* future,
   return guarded(__func__, [&] {
     auto& result = output(view, "view");
     result = hand_out(future_of<View>(future, "skipring_resize").get());
+  });
+}
+
+skipring_status skipring_future_get_gathered(const skipring_future* future,
+                                             const skipring_gathered** gathered) {
+  return guarded(__func__, [&] {
+    auto& result = output(gathered, "gathered");
+    result = hand_out(future_of<std::vector<Content>>(future, "skipring_all_gather").get());
   });
 }
 
@@ -394,4 +465,25 @@ skipring_status skipring_decision_free(const skipring_decision* decision) {
 
 skipring_status skipring_view_free(const skipring_view* view) {
   return guarded(__func__, [&] { reclaim(static_cast<const ViewItem*>(view), "view"); });
+}
+
+skipring_status skipring_gathered_free(const skipring_gathered* gathered) {
+  return guarded(__func__,
+                 [&] { reclaim(static_cast<const GatheredItem*>(gathered), "gathered"); });
+}
+
+skipring_status skipring_message_copy(const skipring_message* message,
+                                      const skipring_message** copy) {
+  return guarded(__func__, [&] {
+    auto& result = output(copy, "copy");
+    result = hand_out(required(static_cast<const LentMessage*>(message), "message").shown());
+  });
+}
+
+skipring_status skipring_decision_copy(const skipring_decision* decision,
+                                       const skipring_decision** copy) {
+  return guarded(__func__, [&] {
+    auto& result = output(copy, "copy");
+    result = hand_out(required(static_cast<const DecisionItem*>(decision), "decision").shown());
+  });
 }
