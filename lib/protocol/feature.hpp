@@ -26,6 +26,13 @@ class Port {
   /// This rank's place in the tree of a member's broadcasts, as ranks.
   virtual Tree tree(int origin) = 0;
 
+  virtual const Config& config() const = 0;
+  /// Whether this rank has called a quiesce that has not ended.
+  virtual bool in_quiesce() const = 0;
+  /// For delivered(): stands for all sent so far. None while some of that waits for the next view.
+  virtual std::optional<std::uint64_t> mark() = 0;
+  virtual bool delivered(std::uint64_t mark) const = 0;
+
  protected:
   ~Port() = default;
 };
@@ -37,11 +44,24 @@ enum class Ending {
   service,         ///< in good order or not: nothing more will come, and nothing can be sent
 };
 
+/// A question about a wait whose cause lies on another rank. Its numbers are the feature's own.
+struct Query {
+  std::uint64_t subject = 0;
+  int detail = 0;
+};
+
+/// What one rank knows about a Query: the cause, or whom to ask next, or neither if all is well.
+struct Clue {
+  std::string cause{};
+  int next_rank = -1;
+};
+
 /// A wait of a feature, for the stall report.
 struct Stall {
   std::string what;            ///< such as "all_gather()"
   std::string cause;           ///< such as "rank 3 has not called it"
   std::uint64_t progress = 0;  ///< changes whenever the wait gets on
+  Query query{};               ///< for Feature::follow(), if `cause` is empty
 };
 
 /// The Node's thread makes all calls. They may throw wire::Malformed.
@@ -64,6 +84,19 @@ class Feature {
   virtual void advance(Time /*now*/) {}
   virtual Time next_deadline() const { return never; }
   virtual std::optional<Stall> stall() const { return std::nullopt; }
+  /// Instead of stall(), for a feature that has several waits at once.
+  virtual void add_stalls(std::vector<Stall>& stalls) const {
+    if (auto only = stall()) stalls.push_back(std::move(*only));
+  }
+  virtual Clue follow(const Query& /*query*/) const { return {}; }
+
+  // For a feature whose messages go to handlers, under H2. Views are named by View::epoch.
+
+  /// Handlers may start now, for the messages of views up to that one, and at no other time.
+  virtual void start_handlers(std::uint64_t /*view*/) {}
+  /// While true, that view's callbacks wait.
+  virtual bool has_handlers_before(std::uint64_t /*view*/) const { return false; }
+  virtual bool runs_handler() const { return false; }
 
   /// If true, a rank that joins starts with load(), given what a member's save() returned just
   /// before the same on_view(). Until then it hears only of the service's end.

@@ -36,13 +36,20 @@ class Features::Seat final : public Port {
     for (int& child : tree.children) child = layout.rank_of(child);
     return tree;
   }
+  const Config& config() const override { return context_.config; }
+  bool in_quiesce() const override { return context_.workload.quiesce_pending(); }
+  std::optional<std::uint64_t> mark() override {
+    return sender_.has_backlog() ? std::nullopt : std::optional(sender_.mark());
+  }
+  bool delivered(std::uint64_t mark) const override { return sender_.delivered(mark); }
 
   Context& context_;
   Sender& sender_;
   int channel_;
 };
 
-Features::Features(Context& context, Sender& sender, std::span<Feature* const> features) {
+Features::Features(Context& context, Sender& sender, std::span<Feature* const> features)
+    : context_(context) {
   for (int channel = first_feature_channel; Feature * feature : features) {
     seats_.push_back(std::make_unique<Seat>(context, sender, *feature, channel++));
   }
@@ -112,13 +119,40 @@ Time Features::next_deadline() const {
   return next;
 }
 
-std::vector<Stall> Features::stalls() const {
-  std::vector<Stall> stalls;
-  for (const auto& seat : seats_) {
-    if (!seat->has_begun) continue;
-    if (auto stall = seat->feature.stall()) stalls.push_back(std::move(*stall));
+std::vector<Watchdog::Wait> Features::waits() const {
+  std::vector<Watchdog::Wait> waits;
+  for (int channel = first_feature_channel; const auto& seat : seats_) {
+    std::vector<Stall> stalls;
+    if (seat->has_begun) seat->feature.add_stalls(stalls);
+    for (Stall& stall : stalls) {
+      const Subject subject{.kind = Subject::Kind::feature,
+                            .proposal = {stall.query.detail, stall.query.subject},
+                            .stream = {.channel = channel}};
+      waits.push_back({std::move(stall.what), subject, stall.progress, std::move(stall.cause)});
+    }
+    ++channel;
   }
-  return stalls;
+  return waits;
+}
+
+Lead Features::follow(const Subject& subject) const {
+  const auto index = static_cast<std::size_t>(subject.stream.channel) - first_feature_channel;
+  if (index >= seats_.size() || !seats_[index]->has_begun) return {};
+  Clue clue = seats_[index]->feature.follow({subject.proposal.number, subject.proposal.origin});
+  return {std::move(clue.cause), context_.links.layout().process_of(clue.next_rank), subject};
+}
+
+void Features::start_handlers(std::uint64_t view) {
+  for (const auto& seat : seats_) seat->feature.start_handlers(view);
+}
+
+bool Features::has_handlers_before(std::uint64_t view) const {
+  return std::ranges::any_of(
+      seats_, [view](const auto& seat) { return seat->feature.has_handlers_before(view); });
+}
+
+bool Features::runs_handler() const {
+  return std::ranges::any_of(seats_, [](const auto& seat) { return seat->feature.runs_handler(); });
 }
 
 }  // namespace skipring::protocol

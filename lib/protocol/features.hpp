@@ -2,6 +2,7 @@
 
 #include "protocol/feature.hpp"
 #include "protocol/streams/sender.hpp"
+#include "protocol/watchdog.hpp"
 
 namespace skipring::protocol {
 
@@ -22,11 +23,17 @@ class Features {
   void on_ending(Ending ending);
   void advance(Time now);
   Time next_deadline() const;
-  std::vector<Stall> stalls() const;
+  std::vector<Watchdog::Wait> waits() const;
+  Lead follow(const Subject& subject) const;
+
+  void start_handlers(std::uint64_t view);
+  bool has_handlers_before(std::uint64_t view) const;
+  bool runs_handler() const;
 
  private:
   class Seat;
 
+  Context& context_;
   std::vector<std::unique_ptr<Seat>> seats_;
   std::optional<ViewChange> awaited_;  // the view whose state has yet to come
   std::vector<Delivery> early_;

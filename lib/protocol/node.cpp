@@ -59,6 +59,7 @@ void Node::advance(Time now) {
     if (ended_) return;
     if (views_.running()) member_.sender.advance();  // a feature may have answered an ending
     if (!views_.resizer().holds_handlers()) member_.handlers.advance();
+    if (const auto view = views_.open_to_handlers()) member_.features.start_handlers(*view);
     if (now >= watchdog_.next_check()) watchdog_.check(now, waits());
     links.flush();
 
@@ -226,6 +227,8 @@ Lead Node::follow(const Subject& subject) const {
   switch (subject.kind) {
     case Subject::Kind::proposal:
       return member_.voting.table().follow(subject.proposal);
+    case Subject::Kind::feature:
+      return member_.features.follow(subject);
     case Subject::Kind::wave:
       return is_of_resize(subject.wave) ? views_.resizer().follow(subject.wave)
                                         : member_.endings.follow(subject.wave);
@@ -251,9 +254,7 @@ std::vector<Watchdog::Wait> Node::waits() const {
     for (const auto& [subject, progress] : list)
       waits.push_back({name_of(subject), subject, progress});
   }
-  for (Stall& stall : member_.features.stalls()) {
-    waits.push_back({std::move(stall.what), {}, stall.progress, std::move(stall.cause)});
-  }
+  std::ranges::move(member_.features.waits(), std::back_inserter(waits));
   return waits;
 }
 

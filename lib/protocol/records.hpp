@@ -154,9 +154,9 @@ struct WaveReply {
 
 /// Something that a rank may wait for.
 struct Subject {
-  enum class Kind : std::uint8_t { proposal, credit, delivery, wave };
+  enum class Kind : std::uint8_t { proposal, credit, delivery, wave, feature };
   Kind kind{};
-  ProposalId proposal{};
+  ProposalId proposal{};  ///< or the Query of the feature that has `stream`'s channel
   StreamId stream{};
   WaveKind wave{};
   SKIPRING_FIELDS(kind, proposal.origin, proposal.number, stream, wave)

@@ -44,7 +44,7 @@ Turn Engine::turn(Clock::time_point now) noexcept {
   Turn turn;
   const std::uint64_t sent_before = counters_.messages_sent.get();
   turn.moved = gate_.outbox.drain([this](Submission& next) { guarded([&] { take(next); }); });
-  turn.messages = counters_.messages_sent.get() - sent_before;
+  turn.messages = counters_.messages_sent.get() - sent_before + std::exchange(bundled_, 0);
   guarded([&] { turn.moved = advance(now, turn.moved); });
   if (node_.ended()) guarded([&] { wind_down(now); });
 
@@ -99,6 +99,8 @@ void Engine::take(Submission& submission) {
   } else if (const auto* ended = std::get_if<CallbackEnded>(&submission.what)) {
     counters_.callbacks_ended.add();
     ended->run();
+  } else if (const auto* bundle = std::get_if<std::unique_ptr<Bundle>>(&submission.what)) {
+    bundled_ += (*bundle)->send(cause);
   } else {
     std::get<Command>(submission.what).run(cause);
   }
@@ -110,6 +112,8 @@ void Engine::refuse(Submission& submission) {
   } else if (const auto* command = std::get_if<Command>(&submission.what)) {
     if (command->promise) parts_.promises.abandon({command->promise});
     if (command->runs_after_end) command->run(submission.cause);
+  } else if (const auto* bundle = std::get_if<std::unique_ptr<Bundle>>(&submission.what)) {
+    (*bundle)->abandon();
   }
 }
 

@@ -35,6 +35,7 @@ class Engine final : public Driven, transport::Mesh::Listener {
   observe::Counters& counters_;
   protocol::Node& node_;
   transport::Network& network_;
+  std::size_t bundled_ = 0;  // messages of features, in this turn
   bool winding_down_ = false;
   bool was_expecting_ = false;  // the last turn has asked to be polled for a frame
   std::atomic<bool> done_ = false;

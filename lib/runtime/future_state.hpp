@@ -34,10 +34,11 @@ class Value final : public Result {
 namespace skipring::detail {
 
 /// What the copies of one future share. The progress thread resolves it; the rest is thread-safe.
-/// There may be millions, so it holds little until then.
+/// There may be millions, so it holds little until then. A subclass may keep the value in itself.
 class FutureState {
  public:
   explicit FutureState(std::weak_ptr<runtime::Promises> maker) : maker_(std::move(maker)) {}
+  virtual ~FutureState() = default;
 
   /// `result` is null for success without a value. Returns the continuations, which are due now.
   std::vector<Task> resolve(std::unique_ptr<runtime::Result> result);
@@ -45,8 +46,12 @@ class FutureState {
   bool ready() const { return ready_.load(); }
   bool wait_for(std::chrono::nanoseconds timeout) const;
   /// Once ready: throws, or points to the value.
-  const void* value() const { return result_ ? result_->get() : nullptr; }
-  void then(Task task);
+  virtual const void* value() const { return result_ ? result_->get() : nullptr; }
+  virtual void then(Task task);
+
+ protected:
+  /// Keeps the service's parts alive; null if they are gone.
+  std::shared_ptr<runtime::Promises> maker() const { return maker_.lock(); }
 
  private:
   std::weak_ptr<runtime::Promises> maker_;

@@ -44,9 +44,21 @@ struct Command {
   bool runs_after_end = false;
 };
 
+/// A feature's own kind of batch: threads add to it until the progress thread takes it.
+class Bundle {
+ public:
+  virtual ~Bundle() = default;
+  /// The progress thread. Returns how many messages it held.
+  virtual std::size_t send(Generation cause) = 0;
+  /// Instead of that, if the service has ended.
+  virtual void abandon() = 0;
+};
+
 struct Submission {
   Generation cause;
-  std::variant<SmallMessages, LargeMessage, NewProposal, CallbackEnded, Command> what;
+  std::variant<SmallMessages, LargeMessage, NewProposal, CallbackEnded, Command,
+               std::unique_ptr<Bundle>>
+      what;
 };
 
 /// One list of all threads' submissions, in the order of their calls, which M2 needs. A small
@@ -57,6 +69,9 @@ struct Submission {
 /// submits comes after all that it let through.
 class Outbox {
  public:
+  /// Where a stream's latest batch is, counted over all submissions that there have ever been.
+  using Lane = std::uint64_t;
+
   explicit Outbox(std::size_t frame_bytes) : frame_bytes_(frame_bytes) {}
 
   Windows windows;
@@ -83,6 +98,23 @@ class Outbox {
     return enter(admit, [&] { add({cause, make()}); });
   }
 
+  /// Runs `add()` under the lock, which also guards a feature's lanes and its open bundles.
+  template <class Add, class Admit>
+  bool bundle(Add add, Admit admit) {
+    return enter(admit, add);
+  }
+  /// Only inside bundle(). Null if nothing more may join the lane's latest.
+  Bundle* open_bundle(Lane lane, Generation cause) {
+    if (lane < closed_below_) return nullptr;
+    Submission& open = queued_[lane - first_];
+    return open.cause == cause ? std::get_if<std::unique_ptr<Bundle>>(&open.what)->get() : nullptr;
+  }
+  /// Only inside bundle().
+  Lane begin_bundle(std::unique_ptr<Bundle> bundle, Generation cause) {
+    queued_.push_back({cause, std::move(bundle)});
+    return end() - 1;
+  }
+
   /// The progress thread. Calls `take(Submission&)` in order, and returns whether there were any.
   template <class Take>
   bool drain(Take take) {
@@ -102,8 +134,6 @@ class Outbox {
   std::uint64_t size() const;
 
  private:
-  /// Where a stream's latest batch is, counted over all submissions that there have ever been.
-  using Lane = std::uint64_t;
   enum class Kind : std::uint8_t { send, broadcast, broadcast_to_self };
   struct Channel {
     Kind kind = Kind::send;

@@ -23,7 +23,10 @@ class Promises {
   // Any thread.
 
   Gate& gate() const { return gate_; }
-  Promise make() const { return std::make_shared<detail::FutureState>(self_); }
+  template <std::derived_from<detail::FutureState> State = detail::FutureState, class... Arguments>
+  std::shared_ptr<State> make(Arguments&&... arguments) const {
+    return std::make_shared<State>(self_, std::forward<Arguments>(arguments)...);
+  }
   /// Submits `start(Owed, cause)` for the progress thread, and returns the future.
   template <class T, class Start>
   Future<T> request(Start start) {

@@ -17,6 +17,7 @@ class Windows {
  public:
   /// There is no room until this has been called.
   void set_size(std::uint64_t bytes) { window_bytes_.store(bytes, std::memory_order_relaxed); }
+  std::uint64_t size() const { return window_bytes_.load(std::memory_order_relaxed); }
 
   /// Any room admits a message of any size. Each thread may so overshoot by one message.
   bool has_room(int channel) {

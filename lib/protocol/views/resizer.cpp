@@ -75,7 +75,7 @@ void Resizer::advance() {
     stage_ = Stage::clearing;
   }
   if (stage_ == Stage::clearing) {
-    if (member_.handlers.running()) return;
+    if (member_.handlers.running() || member_.features.runs_handler()) return;
     stage_ = Stage::preparing;
     ++preparations_;
     context_.hosts.views.prepare_resize(plan_.next);

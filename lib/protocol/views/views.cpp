@@ -127,10 +127,12 @@ bool Views::pass_barriers() {
   if (barriers_.empty() || !has_state_) return false;
   Barrier& barrier = barriers_.front();
   if (barrier.begun || member_.voting.table().has_before(barrier.epoch) ||
-      member_.handlers.has_before(barrier.epoch)) {
+      member_.handlers.has_before(barrier.epoch) ||
+      member_.features.has_handlers_before(barrier.change.view.epoch)) {
     return false;
   }
   barrier.begun = true;
+  passed_view_.reset();
   if (barrier.settlement.kind == Settlement::Kind::failed_resize) {
     view_passed({});
     return true;
@@ -158,6 +160,7 @@ void Views::view_passed(const Slice& saved_state) {
   }
   table.admit(barrier.epoch);
   member_.handlers.admit(barrier.epoch);
+  passed_view_ = barrier.change.view.epoch;
   resizer_.pass(barrier.settlement, barrier.change.layout);
   context_.workload.end(0);
   if (barrier.change.rank < 0) finish();

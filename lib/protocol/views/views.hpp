@@ -29,6 +29,10 @@ class Views : private RosterPaxos::Listener {
   /// Begins the barrier that is due. Returns true if the table has to be looked at again.
   bool pass_barriers();
   void view_passed(const Slice& saved_state);
+  /// The view passed last, unless no handler may start now.
+  std::optional<std::uint64_t> open_to_handlers() const {
+    return resizer_.holds_handlers() ? std::nullopt : passed_view_;
+  }
   /// Drives a resize, and the end of the service. Only while running().
   void advance();
 
@@ -61,6 +65,7 @@ class Views : private RosterPaxos::Listener {
   Resizer resizer_;
   std::list<Barrier> barriers_;
   std::optional<Slice> state_header_;
+  std::optional<std::uint64_t> passed_view_;  // none during a barrier
   bool stopped_ = false;
   bool has_state_ = false;
 };
