@@ -31,6 +31,13 @@ xxhash_dep = declare_dependency(
   dependencies: dependency('libxxhash').partial_dependency(includes: true, compile_args: true),
 )
 
+# Only programs that include <skipring/toolkit.hpp> need it. It has no pkg-config file.
+if cxx.has_header('cereal/cereal.hpp') and get_option('wrap_mode') != 'forcefallback'
+  cereal_dep = declare_dependency()
+else
+  cereal_dep = dependency('cereal', include_type: 'system', required: false, allow_fallback: true)
+endif
+
 subdir('lib/package/concurrentqueue')
 
 public_include = include_directories('include')
@@ -75,6 +82,7 @@ summary(
     'MPI': f'@mpi_flavour@ @mpi_version@',
     'compiler wrapper': mpicxx.full_path(),
     'launcher': mpiexec.found() ? mpiexec_path : 'none found',
+    'cereal, for toolkit.hpp': cereal_dep.found(),
     'tools': with_tools,
     'tests': get_option('tests'),
   },

@@ -100,7 +100,7 @@ stage_smoke() {
 use_newest_gcc() {
   local prefix
   prefix=$(conda_install gcc gxx_linux-64 sysroot_linux-64=2.28 spdlog cli11 nlohmann_json \
-    xxhash doctest) || return
+    xxhash doctest cereal) || return
   export UNITY_CXX=$prefix/bin/x86_64-conda-linux-gnu-c++
   export CXX="ccache $UNITY_CXX" CC="ccache $prefix/bin/x86_64-conda-linux-gnu-cc"
   export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig:$prefix/share/pkgconfig

@@ -78,6 +78,12 @@ skipring_dep = declare_dependency(
 )
 meson.override_dependency('skipring', skipring_dep)
 
+toolkit_dep = dependency('', required: false)
+if cereal_dep.found()
+  toolkit_dep = declare_dependency(dependencies: [skipring_dep, cereal_dep])
+  meson.override_dependency('skipring-toolkit', toolkit_dep)
+endif
+
 # The library with its internals in reach, for the tests of single parts.
 internals_dep = declare_dependency(
   link_with: static_library(

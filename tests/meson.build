@@ -35,6 +35,7 @@ areas = [
   'transport',
   'guest',
   'collectives',
+  'toolkit',
   'c',
   'rlo',
   'bookmark',

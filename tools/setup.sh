@@ -35,6 +35,8 @@ is_installed() {
     libpmix-dev) pkg-config --exists pmix ;;
     iproute2) PATH=$PATH:/usr/sbin has ip ;;
     procps) has pgrep ;;
+    libcereal-dev) has_header cereal/cereal.hpp ;;
+    libcadical-dev) has_header cadical.hpp ;;
     libcsv-dev) has_header csv.h ;;
     doctest-dev) has_header doctest/doctest.h ;;
     libconcurrentqueue-dev)
@@ -76,7 +78,7 @@ need() {
 # need_to_build [PACKAGE...]: what every build needs, and these.
 need_to_build() {
   need g++ meson ninja-build pkg-config libspdlog-dev libconcurrentqueue-dev libxxhash-dev \
-    libcli11-dev nlohmann-json3-dev "$@"
+    libcli11-dev nlohmann-json3-dev libcereal-dev "$@"
 }
 
 # conda_install NAME PACKAGE...: installs them in the user's cache folder, and prints the prefix.

@@ -515,6 +515,10 @@ typedef struct skipring_stats {
   uint64_t proposals_submitted, decisions, approvals;
   uint64_t submissions_queued, callbacks_queued, messages_unread, proposals_open;
   int64_t time_stalled_ns, decision_latency_mean_ns, decision_latency_max_ns;
+  uint64_t best_offers, best_improvements, stops_requested;
+  uint64_t items_shared, items_received, items_dropped;
+  uint64_t remote_calls_made, remote_calls_served, remote_calls_open;
+  uint64_t jobs_run, jobs_stolen, jobs_given, jobs_run_again, jobs_held, steal_attempts, steals;
 } skipring_stats;
 
 static inline skipring_stats skipring_default_stats(void) {

@@ -33,6 +33,27 @@ struct Stats {
   /// From submission to the outcome, over this rank's own proposals.
   std::chrono::nanoseconds decision_latency_mean{};
   std::chrono::nanoseconds decision_latency_max{};
+
+  // The toolkit, over all objects of a kind.
+  std::uint64_t best_offers = 0;        ///< calls of Best::offer that made a new entry
+  std::uint64_t best_improvements = 0;  ///< changes of this rank's entries, from any origin
+  std::uint64_t stops_requested = 0;    ///< Stop objects that this rank knows to be raised
+
+  std::uint64_t items_shared = 0;    ///< calls of Exchange::share
+  std::uint64_t items_received = 0;  ///< put into an exchange's inbox
+  std::uint64_t items_dropped = 0;   ///< here: over the budget, or unread for too long
+
+  std::uint64_t remote_calls_made = 0;  ///< calls and posts
+  std::uint64_t remote_calls_served = 0;
+  std::uint64_t remote_calls_open = 0;  ///< now waiting for their answer
+
+  std::uint64_t jobs_run = 0;
+  std::uint64_t jobs_stolen = 0;     ///< that came from other ranks
+  std::uint64_t jobs_given = 0;      ///< that went to other ranks
+  std::uint64_t jobs_run_again = 0;  ///< taken over from dead ranks
+  std::uint64_t jobs_held = 0;       ///< now waiting on this rank
+  std::uint64_t steal_attempts = 0;
+  std::uint64_t steals = 0;  ///< attempts that brought jobs
 };
 
 }  // namespace skipring

@@ -209,7 +209,7 @@ Stats Service::stats() const {
   const observe::Counters& counters = core_->parts().context.observer.counters;
   const auto time = [](std::uint64_t count) { return std::chrono::nanoseconds(count); };
   const std::uint64_t callbacks_ended = counters.callbacks_ended.get();
-  return {
+  Stats stats{
       .messages_sent = counters.messages_sent.get(),
       .bytes_sent = counters.bytes_sent.get(),
       .messages_received = counters.messages_received.get(),
@@ -233,6 +233,8 @@ Stats Service::stats() const {
                                     std::max<std::uint64_t>(counters.own_decisions.get(), 1)),
       .decision_latency_max = time(counters.longest_latency_ns.get()),
   };
+  for (const auto& binding : core_->parts().bindings) binding->add_stats(stats);
+  return stats;
 }
 
 }  // namespace skipring

@@ -449,6 +449,22 @@ skipring_status skipring_get_stats(const skipring_service* service, skipring_sta
         .time_stalled_ns = from.time_stalled.count(),
         .decision_latency_mean_ns = from.decision_latency_mean.count(),
         .decision_latency_max_ns = from.decision_latency_max.count(),
+        .best_offers = from.best_offers,
+        .best_improvements = from.best_improvements,
+        .stops_requested = from.stops_requested,
+        .items_shared = from.items_shared,
+        .items_received = from.items_received,
+        .items_dropped = from.items_dropped,
+        .remote_calls_made = from.remote_calls_made,
+        .remote_calls_served = from.remote_calls_served,
+        .remote_calls_open = from.remote_calls_open,
+        .jobs_run = from.jobs_run,
+        .jobs_stolen = from.jobs_stolen,
+        .jobs_given = from.jobs_given,
+        .jobs_run_again = from.jobs_run_again,
+        .jobs_held = from.jobs_held,
+        .steal_attempts = from.steal_attempts,
+        .steals = from.steals,
     };
     std::memcpy(stats, &all, size);
   });

@@ -3,6 +3,7 @@
 
 #include "features/collectives/binding/driver.hpp"
 #include "features/gather/binding/all_gather.hpp"
+#include "features/objects/binding/directory.hpp"
 #include "features/steps/binding/steps.hpp"
 
 namespace skipring::features {
@@ -12,6 +13,7 @@ runtime::Bindings make_bindings(const runtime::Context& context) {
   all.push_back(std::make_unique<collectives::CollectivesDriver>(context));
   all.push_back(std::make_unique<steps::Steps>(context));
   all.push_back(std::make_unique<gather::AllGather>(context));
+  all.push_back(std::make_unique<objects::Directory>(context));
   return all;
 }
 

@@ -6,6 +6,8 @@ logic_sources += files(
   'collectives/reductions.cpp',
   'collectives/replay_log.cpp',
   'gather/gather.cpp',
+  'objects/declarations.cpp',
+  'objects/envelope.cpp',
   'steps/polls.cpp',
 )
 
@@ -14,6 +16,7 @@ service_sources += files(
   'collectives/binding/collectives.cpp',
   'collectives/binding/driver.cpp',
   'gather/binding/all_gather.cpp',
+  'objects/binding/directory.cpp',
   'steps/binding/rounds.cpp',
   'steps/binding/step_agreement.cpp',
 )

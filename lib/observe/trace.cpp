@@ -190,6 +190,16 @@ void Trace::entered(const protocol::ViewChange& change) {
   writer_.add(view.number("members", change.view.members.size()).line());
 }
 
+void Trace::note(const char* category, const char* name, std::string_view object,
+                 std::initializer_list<std::pair<const char*, std::int64_t>> numbers) {
+  if (!writer_.is_open()) return;
+  Event instant = event('i', category, name, std::chrono::system_clock::now());
+  instant.text("s", "t").arguments().number("service", identity_.service).text("object", object);
+  for (const auto& [key, number] : numbers) instant.number(key, number);
+  name_thread();
+  writer_.add(instant.line());
+}
+
 void Trace::ran(const char* name, Moment start, const Proposal* about) noexcept {
   if (!writer_.is_open()) return;
   try {

@@ -40,6 +40,9 @@ class Trace {
   void submitted(ProposalId id, const protocol::ProposalRequest& request);
   void decided(const protocol::ProposalState& proposal);
   void entered(const protocol::ViewChange& change);
+  /// Any thread: an instant event of a toolkit object, such as ("best", "improved", "tour").
+  void note(const char* category, const char* name, std::string_view object,
+            std::initializer_list<std::pair<const char*, std::int64_t>> numbers = {});
   /// Once the progress thread has let go.
   void close() { writer_.close(); }
 

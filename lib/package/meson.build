@@ -20,6 +20,12 @@ pkg.generate(
   variables: {'mpicxx': mpicxx.full_path(), 'mpiexec': mpiexec_path},
 )
 
+pkg.generate(
+  name: 'skipring-toolkit',
+  description: 'Skipring\'s solver toolkit; it needs the headers of cereal',
+  requires: 'skipring',
+)
+
 cmake_dir = get_option('libdir') / 'cmake/skipring'
 cmake_values = {
   'VERSION': meson.project_version(),

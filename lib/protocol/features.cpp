@@ -105,6 +105,12 @@ void Features::on_ending(Ending ending) {
   }
 }
 
+void Features::before_resize(const View& next) {
+  for (const auto& seat : seats_) {
+    if (seat->has_begun) seat->feature.before_resize(next);
+  }
+}
+
 void Features::advance(Time now) {
   for (const auto& seat : seats_) {
     if (seat->has_begun) seat->feature.advance(now);

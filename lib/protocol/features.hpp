@@ -21,6 +21,7 @@ class Features {
 
   void deliver(Delivery delivery);
   void on_ending(Ending ending);
+  void before_resize(const View& next);
   void advance(Time now);
   Time next_deadline() const;
   std::vector<Watchdog::Wait> waits() const;

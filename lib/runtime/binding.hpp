@@ -18,6 +18,8 @@ class Binding {
   virtual protocol::Feature& feature() = 0;
   /// The progress thread, when the service has ended: no future may stay open.
   virtual void abandon_futures() {}
+  /// Any thread: fills in the fields that are this feature's.
+  virtual void add_stats(Stats& /*stats*/) const {}
 
   // A thread that waits in shutdown() can do what the progress thread must not, such as calling the
   // application. It calls attend() first, and again whenever needs_attention() on topic::features.

@@ -82,6 +82,7 @@ void Resizer::advance() {
   }
   if (stage_ == Stage::preparing && preparations_ == 0) {
     stage_ = Stage::pausing;
+    member_.features.before_resize(plan_.next);
     member_.sender.pause();
   }
   if (stage_ == Stage::pausing && pause_.rounds_ended() == 0) pause_.offer({0, 0});

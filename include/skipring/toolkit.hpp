@@ -1,0 +1,8 @@
+// The solver toolkit. It needs cereal's headers, which <skipring/skipring.hpp> does not.
+#pragma once
+
+#include <skipring/skipring.hpp>
+#include <skipring/toolkit/best.hpp>
+#include <skipring/toolkit/exchange.hpp>
+#include <skipring/toolkit/pack.hpp>
+#include <skipring/toolkit/stop.hpp>
