@@ -52,13 +52,46 @@ class Cluster {
       cluster.in_transit_.push_back(
           {number, to, cluster.network_.link(number, to).land(std::move(frame))});
     }
+    void deliver(const protocol::Delivery& delivery) override {
+      PlainHost::deliver(delivery);
+      const bool is_handled = node.config().handled_channels[delivery.channel];
+      delivery.for_each([&](wire::Bytes bytes) {
+        tell((is_handled ? "handles " : "receives ") +
+             std::string(wire::share(delivery.bytes, bytes).text()) + " of view " +
+             std::to_string(delivery.view_epoch));
+      });
+    }
+    void handle(int channel, std::vector<protocol::Delivery> deliveries) override {
+      if (!dawdles) return PlainHost::handle(channel, std::move(deliveries));
+      tell("is slow to handle");
+      resume = [this, channel, deliveries] {
+        dawdles = false;
+        PlainHost::handle(channel, deliveries);
+      };
+    }
+    void enter_view(const protocol::ViewChange& change) override {
+      PlainHost::enter_view(change);
+      if (change.view.epoch > 0) tell("enters view " + std::to_string(change.view.epoch));
+    }
+    void pass_view(const protocol::ViewBarrier& barrier) override {
+      PlainHost::pass_view(barrier);
+      if (barrier.load_state) tell("runs load_state");
+      if (barrier.save_state) tell("runs save_state");
+      if (barrier.change.view.epoch > 0) tell("runs on_view");
+    }
     void flushed() override { ++flushes; }
     void resize_ended(std::uint64_t token, const std::optional<Error>&) override {
       resizes.push_back(token);
     }
 
+    void tell(const std::string& event) {
+      cluster.transcript_ += "\n" + std::to_string(number) + " " + event;
+    }
+
     Cluster& cluster;
     int number;
+    bool dawdles = false;  ///< its next handler waits for resume()
+    std::function<void()> resume;
     int flushes = 0;
     std::vector<std::uint64_t> resizes;
   };
@@ -92,12 +125,20 @@ class Cluster {
     }
   }
 
+  /// Runs, and returns what applications have seen since the last call: a line for each event,
+  /// after the number of its process.
+  std::string transcript() {
+    run();
+    return std::exchange(transcript_, {});
+  }
+
   std::set<int> stopped;
   protocol::Time now{};
 
  private:
   std::vector<std::unique_ptr<Process>> processes_;
   sim::Network network_;
+  std::string transcript_;
   std::list<Transit> in_transit_;
 };
 

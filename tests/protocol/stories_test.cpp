@@ -1,4 +1,4 @@
-// Schedules that the simulator once found by chance, told in full.
+// Schedules told in full: how the protocols work, and cases that a seed reaches only rarely.
 #include "cluster.hpp"
 
 #include <doctest/doctest.h>
@@ -10,6 +10,79 @@ using protocol::everyone;
 using protocol::from_application;
 
 const protocol::Config survivable{.route = Route::skip_ring, .survive_failures = true};
+
+void say(Cluster::Process& process, const protocol::Address& to, std::string_view text) {
+  process.node.send(to, wire::bytes_of(text), from_application);
+}
+
+// In these, process 3 hears the broadcasts of process 0 only through process 2.
+
+TEST_CASE("a send waits at a fence for the broadcast before it, and only on its own channel") {
+  Cluster cluster({}, 4);
+  cluster.stopped = {2};
+  say(cluster[0], {everyone, 0}, "first");
+  say(cluster[0], {3, 0}, "second");
+  say(cluster[0], {3, 1}, "unrelated");
+  CHECK(cluster.transcript() == R"(
+1 receives first of view 0
+3 receives unrelated of view 0)");
+
+  cluster.stopped = {};
+  CHECK(cluster.transcript() == R"(
+2 receives first of view 0
+3 receives first of view 0
+3 receives second of view 0)");
+}
+
+TEST_CASE("a fence opens when the view ends, if the broadcast has died with its forwarder") {
+  Cluster cluster(survivable, 4);
+  cluster.stopped = {2};
+  say(cluster[0], {everyone, 0}, "first");
+  say(cluster[0], {3, 0}, "second");
+  CHECK(cluster.transcript() == R"(
+1 receives first of view 0)");
+
+  cluster[0].node.link_failed(2, "killed");
+  CHECK(cluster.transcript() == R"(
+0 enters view 1
+0 runs on_view
+1 enters view 1
+1 runs on_view
+3 receives first of view 0
+3 receives second of view 0
+3 enters view 1
+3 runs on_view)");
+}
+
+TEST_CASE("a handler of the old view comes before save_state, and one of the new after on_view") {
+  protocol::Config config = survivable;
+  config.handled_channels.set(0);
+  Cluster cluster(config, 3, 1);
+  cluster[0].dawdles = true;
+  say(cluster[0], {.to_self = true}, "old");
+  CHECK(cluster.transcript() == R"(
+0 is slow to handle
+1 handles old of view 0)");
+
+  // The spare takes rank 1. Traffic flows at once, but its handlers wait for the state.
+  cluster.stopped = {1};
+  cluster[0].node.link_failed(1, "killed");
+  CHECK(cluster.transcript() == R"(
+0 enters view 1
+2 enters view 1)");
+  say(cluster[0], {.to_self = true}, "new");
+  CHECK(cluster.transcript().empty());
+
+  cluster[0].resume();
+  CHECK(cluster.transcript() == R"(
+0 handles old of view 0
+0 runs save_state
+0 runs on_view
+0 handles new of view 1
+2 runs load_state
+2 runs on_view
+2 handles new of view 1)");
+}
 
 TEST_CASE("a flush that a death interrupts waits until every survivor has the message") {
   Cluster cluster(survivable, 4);

@@ -38,6 +38,18 @@ if is_variable('skipring_sim')
     }
   endforeach
 
+  unit_tests += {
+    'name': 'audit',
+    'exe': executable(
+      'audit-test',
+      'audit_test.cpp',
+      '../../tools/sim/audit.cpp',
+      '../../tools/sim/plan.cpp',
+      dependencies: [unit_test_dep, logic_dep],
+    ),
+    'suites': ['serial'],
+  }
+
   job_tests += {
     'name': 'a bad flag is named',
     'exe': skipring_sim,

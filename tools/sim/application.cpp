@@ -175,6 +175,9 @@ void Application::act(Cause cause, Caller caller) {
     case Deed::send:
       return send(random_.from(standing_.layout->members()), cause, caller);
     case Deed::propose:
+      for (int more = random_.below(world_.plan.proposals_at_once); more > 0; --more) {
+        propose(cause, Caller::impatient);
+      }
       return propose(cause, caller);
     case Deed::feature:
       return random_.from(process_.actors())->act(cause, caller == Caller::main_thread);
@@ -189,7 +192,9 @@ void Application::act(Cause cause, Caller caller) {
 
 void Application::send(int destination, Cause cause, Caller caller) {
   const Plan& plan = world_.plan;
-  const int channel = channels_used[random_.one_in(2) ? 0 : random_.below(channels_used.size())];
+  const bool is_handled = plan.handler_odds > 0 && random_.one_in(plan.handler_odds);
+  const auto channels = is_handled ? std::span<const int>(channels_handled) : channels_used;
+  const int channel = channels[random_.one_in(2) ? 0 : random_.below(channels.size())];
   const bool to_self = destination == protocol::everyone && random_.one_in(2);
   const MessageLedger::Message message{number_,
                                        {destination, channel, to_self},
@@ -280,7 +285,8 @@ void Application::flush(Caller caller) {
 
 void Application::resize(Cause cause, Caller caller) {
   if (!world_.allows_resize()) return;
-  const int size = std::max(1, standing_.layout->size() + random_.between(-3, 3));
+  const int size =
+      std::max(world_.plan.fewest_ranks, standing_.layout->size() + random_.between(-3, 3));
   const std::uint64_t token = world_.views.resize_requested(number_, size);
   process_.node().resize(token, size, cause.generation);
   if (caller == Caller::main_thread && random_.one_in(3)) {

@@ -80,6 +80,8 @@ class Audit {
   Time now() const { return agenda_.now(); }
   Standing& of(int process) { return standings_[process]; }
   int processes() const { return static_cast<int>(standings_.size()); }
+  /// Of each view that some process has entered, by epoch.
+  std::vector<std::shared_ptr<const protocol::Layout>>& layouts() { return layouts_; }
   void add_process() { standings_.emplace_back(); }
   bool survived(int process) { return of(process).fate == Fate::finished && !of(process).excluded; }
 
@@ -125,6 +127,7 @@ class Audit {
   const Agenda& agenda_;
   bool trace_;
   std::deque<Standing> standings_;
+  std::vector<std::shared_ptr<const protocol::Layout>> layouts_;
   std::vector<Objection> objections_;
   Time last_progress_{};
   Milestone quiesces_, quiet_rounds_, endings_;

@@ -1,6 +1,7 @@
 # Each feature's mode, and its files. The test suite runs each of these modes.
 sim_features = {
   'gather': files('features/gather.cpp'),
+  'participants': files('features/participants.cpp'),
   'polls': files('features/polls.cpp'),
 }
 
@@ -17,6 +18,7 @@ sim_sources = files(
   'modes.cpp',
   'plan.cpp',
   'process.cpp',
+  'process_handlers.cpp',
   'process_views.cpp',
   'proposal_ledger.cpp',
   'scenario.cpp',

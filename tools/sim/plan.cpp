@@ -41,6 +41,9 @@ void choose_sizes(Plan& plan, Random& random) {
   config.all_windows_bytes = 4 * config.window_bytes;  // so that windows change with the size
   config.pipeline_chunks = random.one_of<std::size_t>({1, 2, 8});
   plan.inbox_limit_bytes = random.one_of<std::size_t>({0, 64, 512, 1 << 20});
+  config.handler_limit_bytes = plan.inbox_limit_bytes;
+  for (const int channel : channels_handled) config.handled_channels.set(channel);
+  config.proposal_limit_bytes = random.one_of<std::size_t>({0, 300, 2000, 1 << 20});
   plan.largest_payload_bytes =
       std::min(random.one_of<std::size_t>({8, 100, 600, 5000}), 6 * config.chunk_bytes);
   if (plan.ranks > most_ranks_all_features) {
@@ -88,6 +91,8 @@ void choose_work(Plan& plan, Random& random) {
   plan.early_shutdowns = random.one_in(3);
 
   plan.mixed_callbacks = random.one_in(3);
+  plan.handler_odds = random.one_of({0, 1, 2, 4});
+  if (!large) plan.proposals_at_once = random.one_of({1, 1, 1, 3, 8});
   plan.keys = random.below(4);
   plan.veto_odds = random.one_of({0, 2, 6});
   plan.timeout_odds = random.one_of({0, 0, 2, 6});
@@ -97,14 +102,15 @@ void choose_work(Plan& plan, Random& random) {
 void choose_troubles(Plan& plan, Random& random) {
   const bool has_quiet_round = std::ranges::any_of(plan.meetings, &Meeting::quiet);
   if (random.one_in(4)) plan.deaf_channel = random.from(channels_used);
+  if (plan.deaf_channel < 0 && random.one_in(3)) plan.closing_channel = channels_used[0];
   if (!has_quiet_round && random.one_in(3)) plan.deaf_process = random.below(plan.ranks);
   plan.blocking_decisions = !plan.views_change() && random.one_in(4);
   if (plan.faults || plan.ranks > most_ranks_all_features) return;
   if (random.one_in(20)) {
     plan.aborter = random.below(plan.ranks);
   } else if (plan.ranks > 1 && !plan.views_change() && random.one_in(8)) {
-    plan.obstacle =
-        random.one_of({Obstacle::judge, Obstacle::on_decision, Obstacle::hold, Obstacle::shutdown});
+    plan.obstacle = random.one_of({Obstacle::judge, Obstacle::on_decision, Obstacle::on_message,
+                                   Obstacle::hold, Obstacle::shutdown});
     plan.obstructor = random.below(plan.ranks);
     plan.config.stall_timeout = plan.longest_delay / random.one_of({1, 8});
     // These would give an obstructed run a second cause, which a report may rightly name instead.

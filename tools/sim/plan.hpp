@@ -14,6 +14,7 @@ namespace skipring::sim {
 using protocol::Time;
 
 inline constexpr std::array<int, 3> channels_used{0, 1, protocol::user_channels - 1};
+inline constexpr std::array<int, 2> channels_handled{2, protocol::user_channels - 2};
 
 /// What an application's thread or callback may do.
 enum class Deed { broadcast, send, propose, feature, flush, hold, resize };
@@ -27,7 +28,7 @@ struct Meeting {
 };
 
 /// Something that one rank puts off until a stall report has named it.
-enum class Obstacle { none, judge, on_decision, hold, shutdown };
+enum class Obstacle { none, judge, on_decision, on_message, hold, shutdown };
 
 enum class Upheaval { none, resizes, faults, by_seed };
 
@@ -60,9 +61,12 @@ struct Plan {
 
   std::size_t largest_payload_bytes = 0;
   std::size_t inbox_limit_bytes = 0;
-  int deaf_channel = -1;  ///< nobody reads it, so senders only try
-  int deaf_process = -1;  ///< reads nothing: only its quiesce and shutdown let the senders go on
+  int deaf_channel = -1;     ///< nobody reads it, so senders only try
+  int deaf_process = -1;     ///< reads nothing: only its quiesce and shutdown let the senders go on
+  int closing_channel = -1;  ///< nobody reads it, senders wait, and each rank closes it some time
+  int handler_odds = 0;      ///< one message in so many goes to a handler; 0 for none
 
+  int proposals_at_once = 1;  ///< the most that one deed submits
   int keys = 0;
   int veto_odds = 0, timeout_odds = 0;  ///< one proposal in so many; 0 for none
   bool stubborn_judges = false;         ///< judges that return only once the outcome is known
@@ -74,6 +78,7 @@ struct Plan {
 
   bool faults = false;
   int resizes = 0;
+  int fewest_ranks = 1;           ///< that a resize asks for
   bool send_errors = false;       ///< else only silence betrays a death
   bool forgets_excluded = false;  ///< the transport drops what an excluded process sends
 };

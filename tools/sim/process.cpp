@@ -33,6 +33,10 @@ Process::Process(World& world, int number)
 
 void Process::start(std::shared_ptr<const protocol::Layout> layout) {
   node_.start(std::move(layout));
+  if (const int channel = world_.plan.closing_channel; channel >= 0) {
+    post(world_.random.delay(4 * world_.plan.reading_delay),
+         [this, channel] { close_inbox(channel); });
+  }
   // At once: until then the Node holds the first view's lists, and large jobs have no room for all.
   advance();
 }
@@ -57,6 +61,7 @@ void Process::advance() {
   if (stopped_) return after_stop_.push_back([] {});
   const Time now = world_.agenda.now();
   node_.advance(now);
+  check_open_proposals();
 
   const Time deadline = node_.next_deadline();
   if (deadline <= now) world_.audit.fail(number_, "advance() leaves a deadline that has passed");
@@ -75,22 +80,21 @@ void Process::transmit(int process, wire::Frame frame) {
 
 void Process::deliver(const protocol::Delivery& delivery) {
   Channel& channel = channel_of(delivery.channel);
-  const bool lifted = standing_.shutting_down || standing_.quiesce_calls > standing_.quiesces_ended;
   delivery.for_each([&](protocol::Bytes bytes) {
     const auto& message = world_.messages.delivered(number_, delivery, bytes);
     const std::uint64_t charge = protocol::charge_of(bytes.size());
     // A spawn that fails opens the windows like a new view, but is not seen here.
-    if (is_full(channel) && message.limited && !lifted && !config_.can_spawn) {
-      // No credit may go back for these, and a sender stops once it has filled its window.
-      const std::uint64_t overflow = channel.overflow[message.origin] += charge;
-      if (overflow >=
-          config_.window_bytes + protocol::charge_of(world_.plan.largest_payload_bytes)) {
+    if (is_full(channel) && message.limited && !limit_is_lifted() && !config_.can_spawn) {
+      // No credit may go back for these.
+      if ((channel.overflow[message.origin] += charge) >= most_uncredited()) {
         world_.audit.fail(number_, "M4: a full inbox does not slow process ", message.origin);
       }
     }
-    channel.unread.push_back(charge);
+    if (channel.closed) return;
+    channel.unread.emplace_back(message.number, wire::share(delivery.bytes, bytes));
     channel.unread_charge += charge;
   });
+  if (channel.closed) return;
   if (standing_.awaited_inbox == delivery.channel) {
     standing_.awaited_inbox.reset();
     application_.wake();
@@ -100,7 +104,9 @@ void Process::deliver(const protocol::Delivery& delivery) {
 
 void Process::wake_reader(int channel) {
   const Plan& plan = world_.plan;
-  if (channel == plan.deaf_channel || number_ == plan.deaf_process) return;
+  if (channel == plan.deaf_channel || channel == plan.closing_channel ||
+      number_ == plan.deaf_process)
+    return;
   if (std::exchange(channel_of(channel).reader_due, true)) return;
   post(world_.random.delay(plan.reading_delay), [this, channel] {
     channel_of(channel).reader_due = false;
@@ -113,7 +119,11 @@ void Process::wake_reader(int channel) {
 bool Process::pop(int channel) {
   Channel& inbox = channel_of(channel);
   if (inbox.unread.empty()) return false;
-  inbox.unread_charge -= inbox.unread.front();
+  const auto& [number, kept] = inbox.unread.front();
+  if (!std::ranges::equal(kept.bytes(), payload_of(number, kept.size()))) {
+    world_.audit.fail(number_, "M6: message ", number, " has changed while it was kept");
+  }
+  inbox.unread_charge -= protocol::charge_of(kept.size());
   inbox.unread.pop_front();
   if (!is_full(inbox)) {
     inbox.overflow.clear();
@@ -122,7 +132,18 @@ bool Process::pop(int channel) {
   return true;
 }
 
+// M6: a sender that waits for this inbox would otherwise hang the run.
+void Process::close_inbox(int channel) {
+  world_.audit.note(number_, "closes its inbox of channel ", channel);
+  Channel& inbox = channel_of(channel);
+  if (inbox.owes_drained) ++world_.totals["full inboxes closed"];
+  inbox.closed = true;
+  while (pop(channel)) {
+  }
+}
+
 void Process::forget_overflows() {
+  limited_from_ = world_.messages.count();
   for (auto& [number, channel] : channels_) channel.overflow.clear();
 }
 
@@ -137,6 +158,21 @@ void Process::release_window(int channel, std::uint64_t charge) {
   if (charge > charged) world_.audit.fail(number_, "M4: more is released than was sent");
   charged -= charge;
   application_.wake();
+}
+
+// Other ranks' proposals fit the limit, or else a window, which each roster opens afresh.
+void Process::check_open_proposals() {
+  if (!node_.layout()) return;
+  const std::uint64_t least_charge = ProposalState({}, protocol::ProposalKind::user, 0).charge();
+  const std::uint64_t windows = (node_.layout()->roster().epoch + 1) *
+                                static_cast<std::uint64_t>(world_.audit.processes() - 1);
+  const std::uint64_t bound = config_.proposal_limit_bytes / least_charge +
+                              windows * (config_.window_bytes / least_charge + 1) +
+                              (world_.plan.resizes > 0 ? 1 : 0);  // its own request
+  const std::size_t open = node_.open_proposals();
+  if (open > bound && open > bound + world_.proposals.unfinished_of(number_)) {
+    world_.audit.fail(number_, "more than ", bound, " proposals of other ranks are unfinished");
+  }
 }
 
 // Callbacks. Any number of judges may overlap, which covers every schedule of a smaller pool.
@@ -268,6 +304,7 @@ void Process::quiet_round_ended(bool mismatch) {
 
 void Process::quiesced() {
   world_.audit.quiesced(number_);
+  limited_from_ = world_.messages.count();
   application_.wake();
 }
 
@@ -298,7 +335,7 @@ void Process::check_ending() {
   // One that leaves need not wait for its holds, nor for calls that all must make.
   if (standing_.has_left || standing_.excluded) return;
   if (!node_.ended() || !node_.idle() || !judges_.empty() || !serial_.empty() ||
-      !application_.is_answered()) {
+      !handling_.empty() || !application_.is_answered()) {
     audit.fail(number_, "state is left over: ", describe());
   }
 }
@@ -310,7 +347,8 @@ std::string Process::describe() {
   }
   return text_of("rank ", standing_.rank, " of view ", standing_.view, ", ",
                  application_.describe(), ", ", node_.open_proposals(), " proposals open, ",
-                 judges_.size(), " judges and ", serial_.size(), " other callbacks due",
+                 judges_.size(), " judges, ", handling_.size(), " handlers and ", serial_.size(),
+                 " other callbacks due",
                  blocked_in_ ? ", waits for all ranks in on_decision (P6)" : "", of_actors);
 }
 

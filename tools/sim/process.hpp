@@ -46,7 +46,7 @@ class Process final : public protocol::LinkHost,
 
   void transmit(int process, wire::Frame frame) override;
   void deliver(const protocol::Delivery& delivery) override;
-  void handle(int, std::vector<protocol::Delivery>) override {}
+  void handle(int channel, std::vector<protocol::Delivery> deliveries) override;
   bool inbox_full(int channel) override;
   void release_window(int channel, std::uint64_t charge) override;
   bool sender_waits(int channel) override { return application_.waits_to_send(channel); }
@@ -69,12 +69,17 @@ class Process final : public protocol::LinkHost,
 
  private:
   struct Channel {
-    std::uint64_t charged = 0;  ///< against this rank's window
-    std::list<std::uint64_t> unread;
+    std::uint64_t charged = 0;                                ///< against this rank's window
+    std::list<std::pair<std::uint32_t, wire::Slice>> unread;  ///< with their numbers
     std::uint64_t unread_charge = 0;
+    bool closed = false;
     bool owes_drained = false;
     bool reader_due = false;
     std::map<int, std::uint64_t> overflow;  ///< by origin: what came while the inbox was full
+  };
+  struct Unhandled {
+    protocol::Delivery delivery;
+    protocol::Bytes bytes;
   };
   struct Judge {
     bool outcome_known = false;
@@ -87,13 +92,26 @@ class Process final : public protocol::LinkHost,
   bool is_full(const Channel& channel) const {
     return channel.unread_charge > world_.plan.inbox_limit_bytes;
   }
+  bool limit_is_lifted() const {
+    return standing_.shutting_down || standing_.quiesce_calls > standing_.quiesces_ended;
+  }
+  /// A sender stops once it has filled its window, so it stays below this.
+  std::uint64_t most_uncredited() const {
+    return config_.window_bytes + protocol::charge_of(world_.plan.largest_payload_bytes);
+  }
   void wake_reader(int channel);
+  void close_inbox(int channel);
+  void handle_next(int channel);
+  void check_backlog(const MessageLedger::Message& oldest);
+  void check_open_proposals();
 
   bool is_doomed(const ProposalLedger::Proposal& proposal);
   void release_judge(ProposalId id);
   /// `callback` runs after those before it, and ends with end_serial().
   void queue_serial(Action callback);
   void end_serial();
+  /// One that no handler may overlap.
+  void queue_view_callback(Action callback);
   void on_decision(const protocol::ProposalState& shown);
   void release_blocked(ProposalLedger::Proposal& proposal);
 
@@ -108,6 +126,9 @@ class Process final : public protocol::LinkHost,
   bool advance_due_ = false;
   Time timer_ = protocol::never;
   std::map<int, Channel> channels_;
+  std::map<int, std::list<Unhandled>> handling_;  ///< by channel: the rest of its handler's run
+  std::size_t limited_from_ = 0;  ///< the first message since the limits were last lifted
+  int view_callbacks_ = 0;
   std::map<ProposalId, Judge> judges_;
   std::list<Action> serial_;
   std::optional<std::uint32_t> blocked_in_;  ///< the proposal whose on_decision waits for all ranks

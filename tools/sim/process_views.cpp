@@ -4,8 +4,12 @@
 namespace skipring::sim {
 namespace {
 
-// The log, and padding that can make the state a large message.
-using State = std::pair<ProposalLedger::Log, std::string>;
+struct SavedState {
+  ProposalLedger::Log log;
+  MessageLedger::Handled handled;
+  std::string padding;  ///< can make it a large message
+  SKIPRING_FIELDS(log, handled, padding)
+};
 
 // E1 does not count the callbacks of a view, which no rank began.
 constexpr Cause view_callback{0, std::numeric_limits<std::uint64_t>::max()};
@@ -27,20 +31,25 @@ void Process::enter_view(const protocol::ViewChange& change) {
 
 void Process::pass_view(const protocol::ViewBarrier& barrier) {
   world_.views.barrier_reached(number_, barrier);
-  queue_serial([this, epoch = barrier.change.view.epoch, state = barrier.load_state,
-                saves = barrier.save_state] {
-    if (state) world_.proposals.loaded(number_, wire::decode<State>(*state).first);
+  queue_view_callback([this, epoch = barrier.change.view.epoch, state = barrier.load_state,
+                       saves = barrier.save_state] {
+    MessageLedger::Handled& handled = world_.messages.handled_by(number_);
+    if (state) {
+      auto loaded = wire::decode<SavedState>(*state);
+      world_.proposals.loaded(number_, std::move(loaded.log));
+      handled = std::move(loaded.handled);
+      world_.totals["handled broadcasts passed on as state"] += handled.size();
+    }
     const ProposalLedger::Log& log = world_.proposals.log_of(number_);
-    world_.views.passed(number_, epoch, log);
+    world_.views.passed(number_, epoch, log, handled);
     wire::Slice saved;
     if (saves) {
       const std::size_t padding = world_.random.below(world_.plan.largest_payload_bytes);
-      saved = wire::encode(State{log, std::string(padding, ' ')});
+      saved = wire::encode(SavedState{log, handled, std::string(padding, ' ')});
     }
     if (epoch > 0) application_.react(view_callback);
     node_.view_passed(saved);
     if (state) application_.start();
-    end_serial();
   });
 }
 
@@ -55,10 +64,9 @@ void Process::prepare_resize(const View& next) {
     });
   };
   if (standing_.rank < size) return close();
-  queue_serial([this, close, heir = next.members.front()] {
+  queue_view_callback([this, close, heir = next.members.front()] {
     application_.hand_over(heir, view_callback);
     close();
-    end_serial();
   });
 }
 

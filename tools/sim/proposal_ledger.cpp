@@ -83,6 +83,7 @@ Vote ProposalLedger::judge_ended(int process, Proposal& proposal, Random& random
   audit_.note(process, own.approves ? "approves" : "vetoes", " proposal ", proposal.number);
   audit_.work_ended(process, proposal.work, "a judge");
   if (!own.approves) return Vote::reject(reason_of(rank, taken));
+  proposal.last_approval = audit_.now();
   if (random.one_in(2)) return true;
   own.value = static_cast<std::int64_t>(random.next());
   return Vote::approve(*own.value);
@@ -118,6 +119,13 @@ void ProposalLedger::check_grounds(int process, Proposal& proposal, const Verdic
   };
   if (verdict.outcome == Outcome::timed_out && audit_.now() < proposal.deadline) {
     refuse("P2", "its time has not run out");
+  }
+  // An origin that is not held up looks at its deadlines within one step.
+  const Time decided =
+      verdict.outcome == Outcome::timed_out ? audit_.now() : proposal.last_approval;
+  if (!audit_.plan().faults && verdict.outcome != Outcome::rejected &&
+      decided - audit_.plan().longest_delay > proposal.deadline) {
+    refuse("P2", "long after its time ran out");
   }
   if (verdict.outcome == Outcome::failed && !audit_.plan().views_change()) {
     refuse("P1", "no view has changed");
@@ -229,6 +237,14 @@ void ProposalLedger::settled(int process, const ProposalState& shown) {
     audit_.fail(process, "P5: the future of proposal ", proposal.number, " is wrongly made ready");
   }
   hear(process, proposal, shown.verdict());
+}
+
+std::size_t ProposalLedger::unfinished_of(int process) {
+  return std::ranges::count_if(proposals_, [&](Proposal& proposal) {
+    if (proposal.origin != process) return false;
+    const Dealings& own = dealings(proposal, process);
+    return own.reporting != Stage::over || own.judging == Stage::running;
+  });
 }
 
 void ProposalLedger::loaded(int process, Log log) {

@@ -33,6 +33,7 @@ class ProposalLedger {
     Milestone approvals_before{};
     std::vector<protocol::Verdict> verdicts{};  ///< more than one only if a witness is lost
     std::optional<std::uint64_t> view{};
+    Time last_approval{};  ///< by a judge
     bool settled = false;
     int reports_begun = 0;
     std::vector<Dealings> dealings{};  ///< by process
@@ -56,6 +57,8 @@ class ProposalLedger {
   void report_ended(int process, const protocol::ProposalState& shown);
   void settled(int process, const protocol::ProposalState& shown);
 
+  /// Those of its own that the process has not finished with.
+  std::size_t unfinished_of(int process);
   Log& log_of(int process) { return replicas_[process].log; }
   /// A rank that joins has loaded its state.
   void loaded(int process, Log log);

@@ -26,6 +26,7 @@ void ViewLedger::entered(int process, const protocol::ViewChange& change) {
   if (epoch == views_.size()) {
     if (epoch > 0) check_succession(process, change);
     views_.push_back({change, own.quiet_rounds});
+    audit_.layouts().push_back(change.layout);
   }
   const Record& record = views_[epoch];
   const protocol::ViewChange& first = record.change;
@@ -102,13 +103,19 @@ void ViewLedger::barrier_reached(int process, const protocol::ViewBarrier& barri
   if (!own.first_barrier) own.first_barrier = epoch;
 }
 
-void ViewLedger::passed(int process, std::uint64_t view, const ProposalLedger::Log& log) {
+void ViewLedger::passed(int process, std::uint64_t view, const ProposalLedger::Log& log,
+                        const MessageLedger::Handled& handled) {
   audit_.note(process, "passes into view ", view, " after ", log.size(), " approvals");
   auto& state = views_[view].state;
   if (!state) state = log;
   // Whoever gets this far took part in ending the view before, so even those that die agree.
   if (state != log)
     audit_.fail(process, "V1, V5: the state at view ", view, " differs between ranks");
+  auto& first = views_[view].handled;
+  if (!first) first = handled;
+  if (first != handled) {
+    audit_.fail(process, "H2: ranks have handled different broadcasts before view ", view);
+  }
 }
 
 std::uint64_t ViewLedger::resize_requested(int process, int size) {

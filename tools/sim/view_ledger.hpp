@@ -1,6 +1,7 @@
 // The views of a run, and who went through them: V1, V2 and V4 to V6.
 #pragma once
 
+#include "message_ledger.hpp"
 #include "proposal_ledger.hpp"
 
 namespace skipring::sim {
@@ -14,7 +15,8 @@ class ViewLedger {
   /// The process has queued the callbacks of a view ...
   void barrier_reached(int process, const protocol::ViewBarrier& barrier);
   /// ... and runs them, with this replicated state.
-  void passed(int process, std::uint64_t view, const ProposalLedger::Log& log);
+  void passed(int process, std::uint64_t view, const ProposalLedger::Log& log,
+              const MessageLedger::Handled& handled);
 
   /// Returns the token to give to the Node.
   std::uint64_t resize_requested(int process, int size);
@@ -31,6 +33,7 @@ class ViewLedger {
     protocol::ViewChange change;
     std::uint64_t quiet_rounds;
     std::optional<ProposalLedger::Log> state{};
+    std::optional<MessageLedger::Handled> handled{};
   };
   struct Resize {
     int process;

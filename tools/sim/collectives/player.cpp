@@ -21,14 +21,15 @@ bool holds(const std::vector<wire::Slice>& pieces, const Values& values) {
 
 }  // namespace
 
-Player::Player(const Script& script, const proto::Place& place, proto::JoinKind entry, Totals& totals)
+Player::Player(const Script& script, std::unique_ptr<proto::Participant> participant, int rank,
+               bool founder, Totals& totals)
     : script_(script),
-      rank_(place.rank),
-      founder_(entry == proto::JoinKind::founder),
+      rank_(rank),
+      founder_(founder),
       totals_(totals),
-      participant_(place, entry),
+      participant_(std::move(participant)),
       restored_(founder_) {
-  participant_.set_retention(script.retention);
+  participant_->set_retention(script.retention);
 }
 
 void Player::expect(bool condition, const std::string& what) const {
@@ -46,7 +47,7 @@ bool Player::step(std::size_t met, bool resized) {
     } else {
       begin(script_.lines[line_]);
     }
-  } else if (const std::optional<proto::Answer> answer = participant_.take_answer()) {
+  } else if (const std::optional<proto::Answer> answer = participant_->take_answer()) {
     in_call_ = false;
     preparing_for_.reset();
     restored_ = true;
@@ -54,9 +55,9 @@ bool Player::step(std::size_t met, bool resized) {
     ++line_;
   } else if (preparing_for_) {
     // A step of its own, so that views can arrive while `prepare` runs.
-    participant_.prepared(*std::exchange(preparing_for_, std::nullopt));
-  } else if (participant_.wants_prepare()) {
-    preparing_for_ = participant_.view_size();
+    participant_->prepared(*std::exchange(preparing_for_, std::nullopt));
+  } else if (participant_->wants_prepare()) {
+    preparing_for_ = participant_->view_size();
     std::ranges::copy(share_of(line_, data_.size(), rank_, *preparing_for_), data_.begin());
     expect(++prepares_ == 1 || resized, "prepare ran twice without a resize");
   } else {
@@ -67,7 +68,7 @@ bool Player::step(std::size_t met, bool resized) {
 
 void Player::finish() {
   finished_ = true;
-  participant_.enter_shutdown();
+  participant_->enter_shutdown();
 }
 
 void Player::begin(const Line& line) {
@@ -101,7 +102,7 @@ void Player::begin(const Line& line) {
   call.input = bytes_of(data_);
   prepares_ = 0;
   in_call_ = true;
-  participant_.begin(std::move(call));
+  participant_->begin(std::move(call));
 }
 
 void Player::check(const Line& line, const proto::Answer& answer, bool resized) {
@@ -113,7 +114,7 @@ void Player::check(const Line& line, const proto::Answer& answer, bool resized) 
   }
   expect(!must_differ, "calls that differ returned a result");
   if (line.verb == Verb::load) return check_load(answer, resized);
-  expect(participant_.version() == line.version, "the version is wrong");
+  expect(participant_->version() == line.version, "the version is wrong");
   if (line.verb == Verb::allreduce || line.verb == Verb::broadcast) {
     expect(holds(answer.pieces, result_of(line_, line.values)), "the result is wrong");
   }
@@ -123,13 +124,13 @@ void Player::check(const Line& line, const proto::Answer& answer, bool resized) 
   }
   if (loaded_ && proto::Signature{line.verb}.is_checkpoint()) {
     const auto load = std::ranges::find(script_.lines, Verb::load, &Line::verb);
-    expect(std::cmp_less_equal(participant_.results_kept(), load - script_.lines.begin() + 1),
+    expect(std::cmp_less_equal(participant_->results_kept(), load - script_.lines.begin() + 1),
            "a checkpoint did not free the results before it");
   }
 }
 
 void Player::check_load(const proto::Answer& answer, bool resized) {
-  const std::uint64_t version = participant_.version();
+  const std::uint64_t version = participant_->version();
   const auto& lines = script_.lines;
   const auto made = std::ranges::find(lines, version, &Line::version);
   expect(made != lines.end() && version >= lines[line_].version, "the version is wrong");

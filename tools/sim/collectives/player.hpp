@@ -7,12 +7,13 @@ namespace skipring::sim::collectives {
 /// One process: it runs the script on a Participant, and checks each answer.
 class Player {
  public:
-  Player(const Script& script, const proto::Place& place, proto::JoinKind entry, Totals& totals);
+  Player(const Script& script, std::unique_ptr<proto::Participant> participant, int rank,
+         bool founder, Totals& totals);
 
-  proto::Participant& participant() { return participant_; }
+  proto::Participant& participant() { return *participant_; }
   void on_view(std::uint64_t epoch, const std::vector<int>& members, int size) {
     left_ = rank_ >= size;
-    participant_.on_view(epoch, members, size);
+    participant_->on_view(epoch, members, size);
   }
   /// Takes the program's next step, if it has one. It does not go past a meeting at line `met`
   /// or later. `resized`: the job has changed its size, so a local part may rightly be empty.
@@ -39,7 +40,7 @@ class Player {
   const int rank_;
   const bool founder_;
   Totals& totals_;
-  proto::Participant participant_;
+  std::unique_ptr<proto::Participant> participant_;
 
   std::size_t line_ = 0;
   bool in_call_ = false;

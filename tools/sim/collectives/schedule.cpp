@@ -1,5 +1,5 @@
-// The world of one schedule. Its mail promises what the runtime's does and no more: messages are in
-// order per pair while both live, and none arrives before the view in which it was sent.
+// The world of one schedule. Its links promise what a feature's Port does and no more: messages are
+// in order per pair while both live, and none arrives before the view in which it was sent.
 #include "player.hpp"
 
 #include <algorithm>
@@ -27,9 +27,9 @@ struct Sent {
   wire::Slice message;
 };
 
-class World {
+class Schedule {
  public:
-  World(const Request& request, Totals& totals)
+  Schedule(const Request& request, Totals& totals)
       : random_(request.seed),
         script_(random_, request.ranks),
         traces_(request.trace),
@@ -78,8 +78,10 @@ class World {
     const std::size_t epoch = views_.size() - 1;
     const proto::Place place{rank, views_.back().size, epoch, views_.back().members, script_.shape,
                              send};
-    process(rank) = {std::make_unique<Player>(script_, place, entry, totals_), epoch,
-                     random_.one_in(4) ? random_.between(2, 12) : 1};
+    process(rank) = {
+        std::make_unique<Player>(script_, std::make_unique<proto::Participant>(place, entry), rank,
+                                 entry == proto::JoinKind::founder, totals_),
+        epoch, random_.one_in(4) ? random_.between(2, 12) : 1};
   }
 
   void crash() {
@@ -205,16 +207,12 @@ class World {
     });
   }
 
-  /// Whether more went than the copies were meant to cover.
   bool may_lose() const {
-    const int fewest = std::ranges::min(views_, {}, &ViewChange::size).size;
-    const auto exceeds = [&](int holders) { return most_at_once_ >= std::min(holders, fewest); };
-    const bool has_locals =
-        std::ranges::count(script_.lines, proto::Verb::local_checkpoint, &Line::verb) > 0;
-    const std::optional<int> result_copies = script_.retention.result_copies;
-    return has_gap() ||
-           (has_locals && (exceeds(script_.local_copies + 1) || (shrunk_ && crashes_ > 0))) ||
-           (result_copies && (exceeds(*result_copies) || shrunk_));
+    return script_.may_lose({.fewest_ranks = std::ranges::min(views_, {}, &ViewChange::size).size,
+                             .most_at_once = most_at_once_,
+                             .crashed = crashes_ > 0,
+                             .shrunk = shrunk_,
+                             .has_gap = has_gap()});
   }
 
   void judge() {
@@ -259,7 +257,7 @@ void run(const Request& request, Totals& totals) {
     throw std::invalid_argument("this mode has no --route, and takes at most " +
                                 std::to_string(most_ranks) + " ranks");
   }
-  World(request, totals).run();
+  Schedule(request, totals).run();
 }
 
 const Mode mode{"collectives", "Collectives alone, under random crashes and resizes", run};

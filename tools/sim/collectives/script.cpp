@@ -11,10 +11,10 @@ std::uint64_t mix(std::uint64_t a, std::uint64_t b, std::uint64_t c) {
 
 }  // namespace
 
-Script::Script(Random& random, std::optional<int> given_ranks)
+Script::Script(Random& random, std::optional<int> given_ranks, std::optional<bool> may_resize)
     : ranks(given_ranks.value_or(random.between(1, 10))),
       spares(random.one_in(6) ? random.between(0, 2) : 99),
-      resizes(ranks > 1 && random.one_in(3)),
+      resizes(ranks > 1 && may_resize.value_or(random.one_in(3))),
       local_copies(random.between(0, 3)),
       shape{random.between(1, 8), 64, 8, static_cast<std::size_t>(random.between(4, 64))} {
   if (random.one_in(4)) retention.result_copies = random.between(1, 4);
@@ -48,6 +48,16 @@ Script::Script(Random& random, std::optional<int> given_ranks)
     lines.push_back({.values = random.below(40UL), .version = version});
     quitter = any_root();
   }
+}
+
+bool Script::may_lose(const Damage& damage) const {
+  const auto exceeds = [&](int holders) {
+    return damage.most_at_once >= std::min(holders, damage.fewest_ranks);
+  };
+  const bool has_locals = std::ranges::count(lines, Verb::local_checkpoint, &Line::verb) > 0;
+  return damage.has_gap ||
+         (has_locals && (exceeds(local_copies + 1) || (damage.shrunk && damage.crashed))) ||
+         (retention.result_copies && (exceeds(*retention.result_copies) || damage.shrunk));
 }
 
 Values share_of(std::size_t line, std::size_t values, int rank, int size) {
