@@ -25,6 +25,7 @@ if is_variable('skipring_sim')
 
   foreach name, args : {
     '100 ranks': ['--ranks', '100', '--runs', '3'],
+    'a rank with 69 children': ['--ranks', '70', '--route', 'direct', '--runs', '3'],
     'faults at 40 ranks': ['--mode', 'faults', '--ranks', '40', '--runs', '3'],
     'state is kept only for origins heard from': ['--mode', 'scale', '--ranks', '256'],
     'timed': ['--mode', 'timed', '--ranks', '4'],

@@ -56,7 +56,7 @@ void Application::step() {
   wait_until("is at work", {});
   if (round_) return serve_quiet_round();
 
-  if (closed_) return shut_down();
+  if (standing_.closed) return shut_down();
   if (world_.plan.views_change() && random_.one_in(12)) {
     asleep_ = true;
     wait_until("sleeps", [this] { return !asleep_; });
@@ -137,6 +137,7 @@ void Application::shut_down() {
   doing_ = "waits in shutdown";
   active_ = false;
   standing_.shutting_down = true;
+  standing_.shut_down_to_leave = standing_.closed;
   process_.node().shutdown();
 }
 
@@ -151,14 +152,14 @@ bool Application::is_origin() const {
 }
 
 bool Application::reaches(int destination) const {
-  return !closed_ &&
+  return !standing_.closed &&
          (destination == protocol::everyone ||
           (destination < refused_from_ && standing_.layout->process_of(destination) >= 0));
 }
 
 void Application::refuse_from(int size) {
   refused_from_ = size;
-  closed_ |= standing_.rank >= size;
+  standing_.closed |= standing_.rank >= size;
 }
 
 void Application::hand_over(int heir, Cause cause) { send(heir, cause, Caller::callback); }
@@ -168,7 +169,7 @@ void Application::react(Cause cause) {
 }
 
 void Application::act(Cause cause, Caller caller) {
-  if (closed_) return;
+  if (standing_.closed) return;
   switch (random_.from(world_.plan.deeds)) {
     case Deed::broadcast:
       return send(protocol::everyone, cause, caller);

@@ -63,7 +63,6 @@ class Application {
   bool active_ = false;  ///< the main thread has more to do
   bool step_due_ = false;
   bool asleep_ = false;
-  bool closed_ = false;
   int refused_from_ = std::numeric_limits<int>::max();
   std::function<bool()> awaited_;
   std::optional<MessageLedger::Message> unsent_;

@@ -323,6 +323,7 @@ void Process::failed(Errc code, const std::string& what) {
 void Process::check_ending() {
   Audit& audit = world_.audit;
   if (standing_.fate == Fate::crashed) return;
+  if (world_.aborted && failure_ && !standing_.layout) return;  // spawned, and never taken in
   if (world_.aborted && (failure_ || !standing_.has_left)) {
     if (!failure_ || failure_->code() != Errc::aborted ||
         failure_->what() != Application::abort_text(world_.plan.aborter)) {

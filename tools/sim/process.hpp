@@ -22,6 +22,8 @@ class Process final : public protocol::LinkHost,
   void start(std::shared_ptr<const protocol::Layout> layout);
   /// Runs `action` in this process after `delay`, unless it has ended by then.
   void post(Time delay, Action action);
+  /// The same, at once.
+  void run(const Action& action);
   /// Runs `action` after a callback's delay, but not while an on_decision blocks.
   void post_callback(Action action);
   /// Like SIGSTOP, and SIGCONT after `duration`.
@@ -86,7 +88,6 @@ class Process final : public protocol::LinkHost,
     Action parked;  ///< the rest of a stubborn judge
   };
 
-  void run(const Action& action);
   void advance();
   Channel& channel_of(int channel) { return channels_[channel]; }
   bool is_full(const Channel& channel) const {

@@ -23,9 +23,11 @@ class Spawner {
     std::vector<int> callers;
     bool over = false;
     std::vector<int> nodes;  ///< none if it has failed
+    int first = 0;           ///< of the new processes
   };
 
   void answer(Call& call);
+  void abandon(const Call& call, int caller);
 
   World& world_;
   std::map<Attempt, Call> calls_;

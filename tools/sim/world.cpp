@@ -148,6 +148,7 @@ void Spawner::call(int process, Attempt attempt, int count) {
     if (world_.audit.processes() != std::ssize(layout.roster().node_of)) {
       world_.audit.fail(process, "V6: processes that were spawned before are in no roster");
     }
+    call.first = world_.audit.processes();
     for (int i = 0; i < count; ++i) {
       call.nodes.push_back(world_.random.below(4));
       world_.add_process().start(nullptr);
@@ -161,9 +162,23 @@ void Spawner::answer(Call& call) {
   call.over = true;
   for (const int number : std::exchange(call.callers, {})) {
     Process& caller = world_.process(number);
-    caller.post(world_.random.delay(world_.plan.reading_delay), [&caller, &call] {
-      caller.node().spawned(call.nodes, call.nodes.empty() ? "spawning has failed" : "");
-    });
+    world_.agenda.after(
+        world_.random.delay(world_.plan.reading_delay), [this, number, &caller, &call] {
+          if (world_.aborted && world_.audit.of(number).fate == Fate::failed)
+            return abandon(call, number);
+          caller.run([&caller, &call] {
+            caller.node().spawned(call.nodes, call.nodes.empty() ? "spawning has failed" : "");
+          });
+        });
+  }
+}
+
+// A Node that was aborted meanwhile never learns of the new processes. They see its links close.
+void Spawner::abandon(const Call& call, int caller) {
+  for (int number = call.first; number < call.first + std::ssize(call.nodes); ++number) {
+    Process& orphan = world_.process(number);
+    orphan.post(world_.random.delay(world_.plan.link_delay),
+                [&orphan, caller] { orphan.node().link_failed(caller, "it has exited"); });
   }
 }
 

@@ -31,6 +31,11 @@ class Ledger {
       const int member = layout.process_of(rank);
       const auto call = calls_.find({number, member});
       if (call == calls_.end() && audit_.of(member).shutting_down) {
+        // Only after a death can such a rank stay after all.
+        if (audit_.of(member).shut_down_to_leave && !audit_.plan().faults) {
+          audit_.fail(process, "G1: gather ", number, " does not wait for rank ", rank,
+                      " to leave");
+        }
         if (!absent) absent = rank;
       } else if (call == calls_.end() || part == result.parts.end() || part->first != rank ||
                  !std::ranges::equal((part++)->second.bytes(), call->second.part)) {

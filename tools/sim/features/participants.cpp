@@ -16,6 +16,10 @@ class Participants final : public Scenario {
     // Either would keep a rank in a call that the others never come to.
     plan.early_shutdowns = false;
     plan.deaf_process = -1;
+    // Faults strike after so many frames, and should mostly hit the script.
+    if (world_.random.one_in(3)) return;
+    plan.meetings.clear();
+    plan.deeds_per_phase = 1;
   }
   std::unique_ptr<Actor> actor_for(int process) override;
   void close(Totals& totals) override;
