@@ -40,7 +40,7 @@ class Port {
 enum class Ending {
   quiesce,         ///< one has ended
   quiet_round,     ///< one has ended
-  shutdown_begun,  ///< on this rank; the others may go on for long
+  shutdown_begun,  ///< on this rank, unless a resize is removing it; the others may go on for long
   service,         ///< in good order or not: nothing more will come, and nothing can be sent
 };
 

@@ -49,6 +49,7 @@ void Node::advance(Time now) {
     } while (views_.pass_barriers());
     member_.voting.send_runs();
     if (views_.running()) {
+      announce_shutdown();
       member_.features.advance(now);
       if (!member_.voting.table().is_full()) member_.receiver.recheck(proposal_channel);
       member_.sender.advance();  // before the endings: the end of a flush may start a callback
@@ -67,6 +68,20 @@ void Node::advance(Time now) {
     if (own.empty()) return;
     for (const wire::Frame& frame : own) receive(links.process(), frame);
   }
+}
+
+void Node::shutdown() {
+  member_.endings.shutdown();
+  shutdown_unannounced_ = true;
+  announce_shutdown();
+}
+
+// A rank that a resize has closed shuts down because it must. The others' collective calls have to
+// wait for the view without it, and not find it in shutdown.
+void Node::announce_shutdown() {
+  if (!shutdown_unannounced_ || views_.resizer().is_leaving()) return;
+  shutdown_unannounced_ = false;
+  member_.features.on_ending(Ending::shutdown_begun);
 }
 
 Time Node::next_deadline() const {
@@ -233,8 +248,13 @@ Lead Node::follow(const Subject& subject) const {
       return is_of_resize(subject.wave) ? views_.resizer().follow(subject.wave)
                                         : member_.endings.follow(subject.wave);
     default:
-      // On a stream to itself, the receiving end knows more.
       const StreamId stream = subject.stream;
+      const ProposalTable& table = member_.voting.table();
+      if (subject.kind == Subject::Kind::credit && stream.channel == proposal_channel &&
+          stream.origin != context_.links.rank() && table.is_full()) {
+        return table.refer_to(*table.oldest(everyone));  // which may wait for yet another rank
+      }
+      // On a stream to itself, the receiving end knows more.
       const bool sends =
           stream.origin == context_.links.rank() && stream.destination != stream.origin;
       return sends ? member_.sender.follow(subject) : member_.receiver.follow(subject);

@@ -18,8 +18,11 @@ struct PlainFeatures : features::steps::Polls::Listener, features::gather::Gathe
   std::int64_t answer(const wire::Slice&) override { return 1; }
   void learn(const wire::Slice&, std::int64_t) override {}
   void begin_view(std::uint64_t) override {}
-  void gathered(features::gather::Gather::Result) override {}
+  void gathered(features::gather::Gather::Result result) override {
+    gathers.push_back(std::move(result));
+  }
 
+  std::vector<features::gather::Gather::Result> gathers;
   features::steps::Polls polls{*this};
   features::gather::Gather gather{*this};
   const std::array<protocol::Feature*, 2> all_features{&polls, &gather};
@@ -79,6 +82,14 @@ class Cluster {
       if (barrier.save_state) tell("runs save_state");
       if (barrier.change.view.epoch > 0) tell("runs on_view");
     }
+    void prepare_resize(const View& next) override {
+      if (number > next.members.back()) node.shutdown();  // as a program does once it is closed
+      PlainHost::prepare_resize(next);
+    }
+    void judge(const protocol::ProposalState& proposal) override {
+      if (!dawdles) PlainHost::judge(proposal);
+    }
+    void report_stall(const std::string& text) override { tell("logs " + text); }
     void flushed() override { ++flushes; }
     void resize_ended(std::uint64_t token, const std::optional<Error>&) override {
       resizes.push_back(token);
@@ -90,7 +101,7 @@ class Cluster {
 
     Cluster& cluster;
     int number;
-    bool dawdles = false;  ///< its next handler waits for resume()
+    bool dawdles = false;  ///< its judges never return, and its next handler waits for resume()
     std::function<void()> resume;
     int flushes = 0;
     std::vector<std::uint64_t> resizes;

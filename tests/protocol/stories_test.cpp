@@ -84,6 +84,44 @@ TEST_CASE("a handler of the old view comes before save_state, and one of the new
 2 handles new of view 1)");
 }
 
+TEST_CASE("a gather waits for the view without a rank that shuts down because it is removed") {
+  Cluster cluster({}, 3);
+  cluster[0].node.resize(1, 2, from_application);
+  for (const int rank : {0, 1}) cluster[rank].gather.contribute({}, from_application);
+  cluster.run();
+  REQUIRE(cluster[0].gathers.size() == 1);
+  CHECK(cluster[0].gathers[0].parts.size() == 2);
+  CHECK_FALSE(cluster[0].gathers[0].absent);
+}
+
+TEST_CASE(
+    "a proposal that cannot open is traced past the full ranks to the judge that fills them") {
+  using namespace std::chrono_literals;
+  Cluster cluster(
+      {.window_bytes = 1, .has_judge = true, .stall_timeout = 1s, .proposal_limit_bytes = 0}, 4);
+  cluster[3].dawdles = true;
+  for (int i = 0; i < 2; ++i) cluster[0].node.propose({}, from_application);
+  cluster.run();
+  CHECK(cluster[1].node.open_proposals() == 1);
+
+  cluster.now = 1s;
+  cluster.run();
+  cluster.now = 2s;
+  CHECK(cluster.transcript() == R"(
+0 logs stalled: proposal 0.0 has made no progress for 1.0 s: rank 3's judge has not returned for proposal 0.0
+0 logs stalled: opening a proposal has made no progress for 1.0 s: rank 3's judge has not returned for proposal 0.0)");
+}
+
+TEST_CASE("a proposal that times out keeps its outcome when its large payload comes later") {
+  Cluster cluster({.frame_bytes = 128, .chunk_bytes = 100, .pipeline_chunks = 1}, 2);
+  cluster[0].node.propose({.key = wire::copy_of(wire::bytes_of("key")),
+                           .payload = wire::adopt(std::vector<std::byte>(2000)),
+                           .deadline = cluster.now},
+                          from_application);
+  cluster.run();
+  CHECK(bool(cluster[1].outcomes == std::vector{Outcome::timed_out}));
+}
+
 TEST_CASE("a flush that a death interrupts waits until every survivor has the message") {
   Cluster cluster(survivable, 4);
   // Process 3 hears from process 0 only through process 2, which is dead.

@@ -49,7 +49,7 @@ class PlainHost : public protocol::LinkHost,
   }
   void skip_judge(ProposalId) override {}
   bool report(const protocol::ProposalState& proposal) override {
-    outcomes.push_back(proposal.outcome());
+    outcomes.push_back(proposal.verdict().outcome);
     return true;
   }
   void settle(const protocol::ProposalState&) override {}

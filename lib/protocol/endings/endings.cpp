@@ -18,11 +18,6 @@ Wave& Endings::wave(WaveKind kind) {
   return kind == WaveKind::quiet ? quiet_ : shutdown_;
 }
 
-void Endings::shutdown() {
-  shutting_down_ = true;
-  features_.on_ending(Ending::shutdown_begun);
-}
-
 void Endings::advance() {
   const Workload& work = context_.workload;
   if (all_ended_ || sender_.has_backlog()) return;

@@ -21,7 +21,7 @@ class Endings {
           Features& features);
 
   void quiesce() { context_.workload.quiesce_called(); }
-  void shutdown();
+  void shutdown() { shutting_down_ = true; }
   /// Whether this rank accepts messages beyond its inboxes' limit.
   bool lifts_limit() const { return shutting_down_ || context_.workload.quiesce_pending(); }
   /// Whether all ranks have called shutdown and nothing is in flight.

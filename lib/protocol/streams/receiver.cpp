@@ -194,9 +194,9 @@ void Receiver::restart() {
 Lead Receiver::follow(const Subject& subject) const {
   const auto found = streams_.find(subject.stream);
   if (found == streams_.end()) return {};
-  if (subject.kind == Subject::Kind::credit && withheld_.contains(subject.stream)) {
-    const int channel = subject.stream.channel;
-    if (channel >= user_channels) return {context_.name() + " has too many unfinished proposals"};
+  const int channel = subject.stream.channel;
+  if (subject.kind == Subject::Kind::credit && channel < user_channels &&
+      withheld_.contains(subject.stream)) {
     return {context_.name() +
             (context_.config.handled_channels[channel]
                  ? "'s on_message is behind with channel "

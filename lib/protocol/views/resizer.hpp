@@ -20,6 +20,8 @@ class Resizer {
   void prepared();
   /// Whether no handler may start, because hand_over is due or running.
   bool holds_handlers() const { return stage_ == Stage::clearing || preparations_ > 0; }
+  /// Whether this rank has been told to close, for a resize that is still to remove it.
+  bool is_leaving() const { return leaving_; }
 
   /// Call it only while the view passed last is the current one.
   void advance();
@@ -48,6 +50,7 @@ class Resizer {
   void submit_first();
   void end_first(const std::optional<Error>& error);
   void review();
+  bool plan_removes_this_rank() const;
 
   Context& context_;
   Member& member_;
@@ -58,6 +61,7 @@ class Resizer {
   std::list<ResizeRequest> queue_;
   bool loaded_ = false;  // the queue already reflects the next settlement
   bool active_ = false;
+  bool leaving_ = false;
   Stage stage_ = Stage::draining;
   std::size_t preparations_ = 0;  // that the host has yet to answer
   std::shared_ptr<const Layout> layout_;
