@@ -80,6 +80,9 @@ class Feature {
   virtual void on_view(const ViewChange& change) = 0;
   virtual void on_messages(const Delivery& delivery) = 0;
   virtual void on_ending(Ending /*ending*/) {}
+  /// A resize wants to bring `next`, and no rank has closed yet. It waits while this is false on
+  /// any member. Once true, it must stay so for the rest of the view.
+  virtual bool ready_for_resize(const View& /*next*/) { return true; }
   /// A resize is about to bring `next`, and ranks that leave have closed. What is sent in here is
   /// the last to go out in the old view. After a death it may be called again, or come to nothing.
   virtual void before_resize(const View& /*next*/) {}

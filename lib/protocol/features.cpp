@@ -105,6 +105,12 @@ void Features::on_ending(Ending ending) {
   }
 }
 
+bool Features::ready_for_resize(const View& next) {
+  bool ready = true;
+  for (const auto& seat : seats_) ready &= seat->feature.ready_for_resize(next);
+  return ready;
+}
+
 void Features::before_resize(const View& next) {
   for (const auto& seat : seats_) {
     if (seat->has_begun) seat->feature.before_resize(next);

@@ -21,6 +21,7 @@ class Features {
 
   void deliver(Delivery delivery);
   void on_ending(Ending ending);
+  bool ready_for_resize(const View& next);
   void before_resize(const View& next);
   void advance(Time now);
   Time next_deadline() const;

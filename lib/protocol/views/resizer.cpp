@@ -75,7 +75,10 @@ void Resizer::end_first(const std::optional<Error>& error) {
 void Resizer::advance() {
   if (!active_) return;
   if (stage_ == Stage::draining) {
-    if (drain_.rounds_ended() == 0 && member_.voting.drained()) drain_.offer({0, 0});
+    if (drain_.rounds_ended() == 0 && member_.voting.drained() &&
+        member_.features.ready_for_resize(plan_.next)) {
+      drain_.offer({0, 0});
+    }
     if (drain_.rounds_ended() == 0 || member_.voting.table().size() > 0) return;
     stage_ = Stage::clearing;
   }
