@@ -20,6 +20,8 @@ stage_shellcheck() {
     xargs shellcheck --external-sources && count 1 0
 }
 
+stage_layers() { .ci/layers && count 1 0; }
+
 # At the lowest priority: it runs beside the other stages, on what they leave of the cores.
 stage_tidy() {
   local folder=$reports/tidy groups

@@ -31,7 +31,10 @@ areas = [
   'topology',
   'wire',
   'protocol',
+  'threads',
+  'observe',
   'runtime',
+  'features',
   'transport',
   'guest',
   'collectives',
@@ -48,6 +51,7 @@ areas = [
   'slurm',
   'examples',
   'packaging',
+  'ci',
 ]
 
 registered = []

@@ -1,0 +1,7 @@
+job_tests += {
+  'name': 'the check of layers can fail',
+  'exe': find_program('layers-test'),
+  'args': [meson.project_source_root() / '.ci/layers'],
+  'output': ['^all faults were found'],
+  'suites': ['serial'],
+}
