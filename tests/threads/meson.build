@@ -1,0 +1,16 @@
+if get_option('b_sanitize') == 'none'
+  # It measures the C library's heap, which a sanitizer replaces.
+  unit_tests += {
+    'name': 'queue',
+    'exe': executable(
+      'queue-memory-test',
+      'queue_memory_test.cpp',
+      dependencies: [unit_test_dep, logic_dep, concurrentqueue_dep],
+    ),
+  }
+endif
+mpi_tests += {
+  'name': 'cores',
+  'exe': executable('cores-test', 'cores_test.cpp', dependencies: [mpi_test_dep, internals_dep]),
+  'ranks': [2],
+}
