@@ -50,6 +50,7 @@ class Engine {
 
   Service& service() { return service_; }
   bool is_paced() const { return mode_.paced; }
+  bool has_flag() const { return mode_.paced || mode_.framed || mode_.approved_only; }
   /// Runs the due callbacks and, if paced, admits a broadcast. False if there was nothing to do.
   bool progress();
 

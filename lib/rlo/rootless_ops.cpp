@@ -27,8 +27,10 @@ struct RLO_engine {
   std::unique_ptr<Engine> running;
 };
 
-// Weak, as a program may define it itself.
-[[gnu::weak]] int total_pickup = 0;
+// Weak, as a program may define it itself. Without a flag that one may be anything: leave it alone.
+extern "C" {
+[[gnu::weak, gnu::visibility("default")]] int total_pickup = 0;
+}
 
 namespace {
 
@@ -188,7 +190,8 @@ int RLO_progress_engine_cleanup(RLO_engine_t* engine) {
         std::this_thread::sleep_for(100us);
       }
       all_here.get();
-      total_pickup += static_cast<int>(engine->running->drop_unread());
+      Engine& running = *engine->running;
+      if (running.has_flag()) total_pickup += static_cast<int>(running.drop_unread());
       return 0;
     });
     std::erase(state.running, engine);
@@ -291,6 +294,7 @@ int RLO_user_msg_recycle(RLO_engine_t*, RLO_user_msg* message) {
 int RLO_submit_proposal(RLO_engine_t* engine, const void* data, size_t size, RLO_ID id) {
   return guarded(__func__, 0, [&] {
     engine_of(engine).propose(data, size, id);
+    if (!engine_of(engine).has_flag()) return RLO_get_vote_my_proposal(engine);
     // Even if the answer is in by now: RLO never has it so soon, and its programs count on that.
     progress_all();
     return -1;

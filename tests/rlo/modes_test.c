@@ -142,6 +142,39 @@ static void frames_alone_show_a_refusal_from_a_rank_without_a_mode(void) {
   RLO_progress_engine_cleanup(engine);
 }
 
+static void cleanup_counts_what_was_not_picked_up(void) {
+  RLO_engine_t* engine = RLO_progress_engine_new(MPI_COMM_WORLD, 0, NULL, NULL, NULL);
+  RLO_bcast_gen(engine, RLO_msg_new_bc(engine, "x", 1), RLO_BCAST);
+  CHECK(propose(engine, "y", rank) == RLO_COMPLETED);
+  total_pickup = 100;
+  RLO_progress_engine_cleanup(engine);
+  CHECK(total_pickup == 100 + 2 * (size - 1));
+}
+
+static int judge_once_the_other_has_decided(const void* data, void* other) {
+  (void)data;
+  while (rank == 0 && RLO_check_proposal_state(other, 0) == RLO_IN_PROGRESS) continue;
+  return 1;
+}
+
+/* A second engine's judge, which is due, keeps rank 0 inside its submission until the veto is in.
+ */
+static void a_submission_that_is_declined_at_once_returns(int expected, int mode) {
+  Voter voter = {0};
+  RLO_engine_t* engine =
+      RLO_progress_engine_new_in_mode(MPI_COMM_WORLD, 0, judge, &voter, NULL, mode);
+  RLO_engine_t* delay =
+      RLO_progress_engine_new(MPI_COMM_WORLD, 0, judge_once_the_other_has_decided, engine, NULL);
+  if (rank == 1) {
+    RLO_submit_proposal(delay, "", 0, 1);
+    RLO_bcast_gen(delay, RLO_msg_new_bc(delay, "", 0), RLO_BCAST);
+  }
+  await_all_broadcasts(delay);
+  if (rank == 0) CHECK(RLO_submit_proposal(engine, "no", 2, 2) == expected);
+  RLO_progress_engine_cleanup(delay);
+  RLO_progress_engine_cleanup(engine);
+}
+
 int main(void) {
   MPI_Init(NULL, NULL);
   learn_rank_and_size();
@@ -150,6 +183,9 @@ int main(void) {
   a_pickup_runs_no_callback();
   only_the_approval_is_picked_up();
   frames_alone_show_a_refusal_from_a_rank_without_a_mode();
+  cleanup_counts_what_was_not_picked_up();
+  a_submission_that_is_declined_at_once_returns(0, 0);
+  a_submission_that_is_declined_at_once_returns(-1, RLO_MODE_PACED);
   MPI_Finalize();
   if (rank == 0) puts("all passed");
   return 0;

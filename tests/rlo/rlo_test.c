@@ -4,6 +4,7 @@
 /* Without a flag, these names are the program's. */
 typedef int PBuf;
 PBuf pbuf_serialize(void) { return 0; }
+long total_pickup = 100;
 
 static pthread_t main_thread;
 
@@ -42,9 +43,10 @@ static RLO_engine_t* new_engine(Voter* voter) {
 }
 
 static int propose(RLO_engine_t* engine, const char* text, RLO_ID id) {
-  CHECK(RLO_submit_proposal(engine, text, strlen(text), id) == -1);
+  const int early = RLO_submit_proposal(engine, text, strlen(text), id);
   while (RLO_check_proposal_state(engine, -7) == RLO_IN_PROGRESS) continue;
   CHECK(RLO_check_proposal_state(engine, 0) == RLO_COMPLETED);
+  CHECK(early == -1 || early == RLO_get_vote_my_proposal(engine));
   return RLO_get_vote_my_proposal(engine);
 }
 
@@ -172,13 +174,11 @@ static void a_blank_message_is_filled_and_seen_before_its_pickup(void) {
   RLO_progress_engine_cleanup(engine);
 }
 
-static void cleanup_counts_what_was_not_picked_up(void) {
+static void cleanup_leaves_the_programs_total_pickup_alone(void) {
   RLO_engine_t* engine = new_engine(NULL);
   RLO_bcast_gen(engine, RLO_msg_new_bc(engine, "x", 1), RLO_BCAST);
-  CHECK(propose(engine, "y", rank) == 1);
-  total_pickup = 100;
   RLO_progress_engine_cleanup(engine);
-  CHECK(total_pickup == 100 + 2 * (size - 1));
+  CHECK(total_pickup == 100);
 }
 
 static void an_engine_has_its_own_ranks(void) {
@@ -240,7 +240,7 @@ int main(int argc, char** argv) {
     cleanup_of_one_engine_serves_the_others();
     the_communicator_outlives_the_engine_and_is_used_again();
     a_blank_message_is_filled_and_seen_before_its_pickup();
-    cleanup_counts_what_was_not_picked_up();
+    cleanup_leaves_the_programs_total_pickup_alone();
     an_engine_has_its_own_ranks();
     the_time_of_day_is_three_numbers();
     bad_use_is_refused_and_the_engine_goes_on();

@@ -10,11 +10,18 @@
  *                                 broadcast through.
  *   -DSKIPRING_RLO_FRAMED         Paced, and data that is picked up starts with its size. That of a
  *                                 decision is a serialized PBuf.
- *   -DSKIPRING_RLO_APPROVED_ONLY  A declined proposal is not picked up, and is RLO_FAILED. */
+ *   -DSKIPRING_RLO_APPROVED_ONLY  A declined proposal is not picked up, and is RLO_FAILED.
+ *
+ * With any of them, RLO_submit_proposal never has the result yet, and there is a total_pickup. */
 #ifndef SKIPRING_ROOTLESS_OPS_H
 #define SKIPRING_ROOTLESS_OPS_H
 /* RLO's own guard: with -include, this header wins over a copy of RLO's beside the program. */
 #define ROOTLESS_OPS_H_
+
+#if defined(SKIPRING_RLO_PACED) || defined(SKIPRING_RLO_FRAMED) || \
+    defined(SKIPRING_RLO_APPROVED_ONLY)
+#define SKIPRING_RLO_HAS_FLAG
+#endif
 
 #include <mpi.h>
 
@@ -87,8 +94,10 @@ typedef struct RLO_msg {
   char* data_buf; /* the same as msg_usr.data */
 } RLO_msg_t;
 
+#ifdef SKIPRING_RLO_HAS_FLAG
 /* The program's own counter. A cleanup adds the messages that were not picked up. */
 extern int total_pickup;
+#endif
 
 /* Collective. `max_size` bounds what this rank may send; 0 means RLO_MSG_SIZE_MAX. The judge runs
  * on all ranks, and the action on the other ranks for an approval; each may be null. NULL on error.
@@ -132,7 +141,8 @@ int RLO_user_pickup_next(RLO_engine_t* engine, RLO_user_msg** message);
 /* Frees a message that was picked up, also after cleanup. 1, or 0 if it is null. */
 int RLO_user_msg_recycle(RLO_engine_t* engine, RLO_user_msg* message);
 
-/* Makes progress. -1, for a proposal that is open, or 0 if it could not be submitted. */
+/* Makes progress, and returns what the next call would. With a flag it is -1 even if the result is
+ * in, or 0 if the proposal could not be submitted. */
 int RLO_submit_proposal(RLO_engine_t* engine, const void* data, size_t size, RLO_ID id);
 /* Makes progress, and gives this rank's latest proposal's result: -1 while it is open, 1 if
  * approved, and 0 if declined or RLO_FAILED. */
@@ -154,8 +164,7 @@ int RLO_check_my_proposal_state(RLO_engine_t* engine, RLO_ID id);
 
 #pragma GCC visibility pop
 
-#if defined(SKIPRING_RLO_PACED) || defined(SKIPRING_RLO_FRAMED) || \
-    defined(SKIPRING_RLO_APPROVED_ONLY)
+#ifdef SKIPRING_RLO_HAS_FLAG
 static inline RLO_engine_t* RLO_progress_engine_new_as_compiled(MPI_Comm comm, size_t max_size,
                                                                 iar_cb_func_t judge, void* context,
                                                                 iar_cb_func_t action) {
