@@ -41,6 +41,7 @@ extern int rank, size;
 
 void test_service(void);
 void test_bad_use(void);
+void test_delivery(void);
 void test_step_agreement(void);
 void test_collectives(void);
 void test_resize(void);

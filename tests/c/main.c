@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
   } else {
     test_service();
     test_bad_use();
+    test_delivery();
     test_step_agreement();
     test_collectives();
   }

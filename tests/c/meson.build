@@ -4,6 +4,7 @@ c_test = {
     'main.c',
     'bad_use_test.c',
     'collectives_test.c',
+    'delivery_test.c',
     'resize_test.c',
     'service_test.c',
     c_args: '-pedantic-errors',
