@@ -1,3 +1,18 @@
+# For ThreadSanitizer above all.
+unit_tests += {
+  'name': 'queues, signal, lock and pool',
+  'exe': executable(
+    'threads-test',
+    'callback_pool_test.cpp',
+    'outbox_test.cpp',
+    'queue_test.cpp',
+    'signal_test.cpp',
+    'spin_lock_test.cpp',
+    dependencies: [unit_test_dep, internals_dep],
+  ),
+  'timeout': 60,
+}
+
 if get_option('b_sanitize') == 'none'
   # It measures the C library's heap, which a sanitizer replaces.
   unit_tests += {
