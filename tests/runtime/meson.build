@@ -230,3 +230,86 @@ if mpi_survives
     } + job
   endforeach
 endif
+
+# Order, inboxes, handlers, gathers and memory.
+
+delivery_test = executable(
+  'delivery-test',
+  'driving_test.cpp',
+  'gather_test.cpp',
+  'handlers_test.cpp',
+  'inbox_test.cpp',
+  'memory_test.cpp',
+  'order_test.cpp',
+  dependencies: [mpi_test_dep, runtime_helpers_dep],
+)
+delivery = {'name': 'delivery', 'exe': delivery_test, 'args': ['-ts=routed']}
+mpi_tests += [
+  delivery + {'ranks': [1]},
+  delivery + {'ranks': [3], 'args': ['-ts=routed,details,driving']},
+  delivery + {'name': 'delivery on skip_ring', 'ranks': [8], 'env': {'SKIPRING_ROUTE': 'skip_ring'}},
+  delivery + {
+    'name': 'delivery while waiters drive',
+    'ranks': [3],
+    'args': ['-ts=routed,details'],
+    'env': {'SKIPRING_WAITERS_DRIVE': '1'},
+  },
+  delivery + {
+    'name': 'delivery on uneven nodes',
+    'ranks': [5],
+    'nodes': 'a:2,b:3',
+    'env': {'SKIPRING_ROUTE': 'node_relay'},
+    'suites': ['slow'],
+  },
+]
+foreach name, pattern : {
+  'memory of a full inbox': 'the inbox limit*',
+  'memory of kept messages': 'one kept message*',
+  'memory of open proposals': 'an open proposal*',
+  'memory beside a busy origin': 'an origin that*',
+}
+  mpi_tests += delivery + {'name': name, 'args': ['-tc=' + pattern], 'ranks': [2], 'suites': ['slow']}
+endforeach
+
+joining = {
+  'exe': executable(
+    'joining-scenarios',
+    'joining_scenarios.cpp',
+    dependencies: [scenario_dep, runtime_helpers_dep],
+  ),
+  'timeout': 60,
+}
+foreach name : ['messages_carry_their_epoch', 'gathers_across_resizes']
+  job_tests += joining + {'name': name, 'args': [name], 'ranks': [3]}
+endforeach
+same_state = {'ranks': [4], 'output': ['the same state on 4 ranks']}
+foreach threads : ['0', '3']
+  job_tests += joining + same_state + {
+    'name': f'state from handlers after a resize, with @threads@ threads',
+    'args': ['handlers_state_after_a_resize', threads],
+  }
+endforeach
+if mpi_survives
+  joining += {'launcher': skipring_launch, 'depends': [skipring_launch]}
+  foreach victim, threads : {'0': '1', '2': '3'}
+    job_tests += joining + same_state + {
+      'name': f'state from handlers on the replacement of rank @victim@',
+      'args': ['handlers_state_on_a_replacement', victim, threads],
+      'ranks': [5],
+    }
+  endforeach
+  foreach victim, survivors : {'0': '1 2 3 4', '2': '0 1 3 4'}
+    job_tests += joining + {
+      'name': f'gathers across the death of rank @victim@',
+      'args': ['gathers_across_a_death', victim],
+      'ranks': [5],
+      'output': [f'the same lists on @survivors@$'],
+    }
+  endforeach
+  job_tests += joining + {
+    'name': 'a replacement joins the open gather',
+    'args': ['a_replacement_joins_the_open_gather'],
+    'ranks': [4],
+    'output': ['gathered from 0 3 2$'],
+  }
+endif
