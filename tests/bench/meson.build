@@ -20,6 +20,13 @@ job_tests += [
     'suites': ['slow'],
   },
   {
+    'name': 'it measures the heap',
+    'exe': skipring_bench,
+    'args': ['--quick', 'memory'],
+    'output': ['^heap of an inbox', '^heap after keeping', '^heap beyond the payload'],
+    'suites': ['slow'],
+  },
+  {
     'name': 'targets are judged from the samples',
     'exe': skipring_bench,
     'args': ['--strict', '--from', files('results.json')],

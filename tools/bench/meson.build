@@ -4,6 +4,7 @@ bench_cases = files(
   'cases/collectives.cpp',
   'cases/flood.cpp',
   'cases/latency.cpp',
+  'cases/memory.cpp',
   'cases/proposals.cpp',
   'cases/resize.cpp',
   'cases/scaling.cpp',
