@@ -110,6 +110,8 @@ SCENARIO(one_rank_cannot_construct) {
 
   expect_refusal({.callback_threads = fails ? -7 : 1}, fails ? "invalid_argument" : "mismatch",
                  "callback_threads is -7");
+  expect_refusal({.on_message = {{fails ? 256 : 0, [](const Message&) {}}}},
+                 fails ? "invalid_argument" : "mismatch", "on_message is 256");
 
   limit_stack(fails ? beyond_any_address_space : 8 << 20);
   expect_refusal({}, "aborted", "\"skipring-call\" cannot start");

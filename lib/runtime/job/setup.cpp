@@ -147,10 +147,10 @@ std::shared_ptr<detail::Core> set_up_among(Service& service, MPI_Comm comm, Opti
       Errc::mismatch);
   const auto terms = terms_of(options, settings);
   std::ranges::transform(terms, card.terms.begin(), &Term::value);
-  setup.config = config_of(options, settings);
   std::shared_ptr<detail::Core> core;
   if (!refusal) {
     refusal = attempt([&] {
+      setup.config = config_of(options, settings);
       if (auto warning = transport::take_launch_warning()) settings.warnings.push_back(*warning);
       card.service_id = new_service_id();
       card.can_spawn = has_environment() && transport::can_spawn() ? 1 : 0;
