@@ -39,6 +39,8 @@ static int expect_closed(MPI_Comm comm, int key, void* plugin, void* unused) {
   return MPI_SUCCESS;
 }
 
+static void finalize(void) { MPI_Finalize(); }
+
 int main(int argc, char** argv) {
   int level = 0;
   int size = 0;
@@ -50,6 +52,7 @@ int main(int argc, char** argv) {
 
   const char* path = NULL;
   void* plugin = NULL;
+  int finalizes_at_exit = 0;
   for (char** step = argv + 1; *step != NULL; ++step) {
     if (strcmp(*step, "start") == 0) {
       path = *++step;
@@ -61,6 +64,10 @@ int main(int argc, char** argv) {
       MPI_Comm_free_keyval(&key);
     } else if (strcmp(*step, "stop") == 0) {
       EXPECT(function_in(plugin, "plugin_stop")());
+    } else if (strcmp(*step, "stop-at-exit") == 0) {
+      EXPECT(function_in(plugin, "plugin_stop_at_exit")());
+    } else if (strcmp(*step, "finalize-at-exit") == 0) {
+      finalizes_at_exit = atexit(finalize) == 0;
     } else if (strcmp(*step, "unload") == 0) {
       EXPECT(dlclose(plugin) == 0);
     } else if (strcmp(*step, "expect-gone") == 0) {
@@ -80,6 +87,6 @@ int main(int argc, char** argv) {
   }
   int finalized = 0;
   MPI_Finalized(&finalized);
-  EXPECT(finalized);
+  EXPECT(finalized || finalizes_at_exit);
   return 0;
 }

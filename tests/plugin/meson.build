@@ -31,6 +31,9 @@ foreach name, steps : {
     ['start', static_plugin, 'stop', 'unload', 'finalize'],
   ],
   'a busy plugin is unloaded': ['start', plugin, 'unload', 'expect-kept', 'finalize'],
+  'an unloaded plugin stops its service at exit': [
+    ['finalize-at-exit', 'start', plugin, 'stop-at-exit', 'unload'],
+  ],
   'two copies of the library are busy': [busy, 'start', static_plugin, 'watch', 'finalize'],
   'a tool finalizes under a busy plugin': [busy, 'finalize-as-a-tool'],
   'an interpreter finalizes under a busy plugin': [busy, 'finalize-by-name'],

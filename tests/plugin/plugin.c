@@ -1,6 +1,8 @@
 /* A plugin with one service, whose judge is the plugin's own code. */
 #include <skipring/skipring.h>
 
+#include <stdlib.h>
+
 static skipring_service* service;
 
 static int judge(const skipring_proposal* proposal, skipring_vote* vote, void* context) {
@@ -20,6 +22,13 @@ int plugin_start(void) {
 }
 
 int plugin_stop(void) { return skipring_service_destroy(service) == SKIPRING_OK; }
+
+static void stop_or_fail(void) {
+  if (!plugin_stop()) _Exit(1);
+}
+
+/* As the destructor of a static service would. */
+int plugin_stop_at_exit(void) { return atexit(stop_or_fail) == 0; }
 
 int plugin_is_closed(void) {
   return skipring_submit_proposal(service, "x", 1, NULL, NULL) == SKIPRING_CLOSED;

@@ -5,6 +5,7 @@
 #include "runtime/job/exit_watch.hpp"
 
 #include "loader/objects.hpp"
+#include "loader/plugins.hpp"
 #include "runtime/inside.hpp"
 
 #include <dlfcn.h>
@@ -37,6 +38,7 @@ bool is_inside_mpi() {
 }
 
 void note_exit(int status, void*) {
+  loader::Plugins::keep_for_good();
   if (failing_status != 0) return;
   failing_status = status & 0xff;
   if (failing_status == 0 && Inside::any_running_service()) failing_status = EXIT_FAILURE;

@@ -1,7 +1,6 @@
 #include "runtime/job/services.hpp"
 
 #include "runtime/core.hpp"
-#include "runtime/job/exit_watch.hpp"
 #include "runtime/job/process_end.hpp"
 
 #include <pthread.h>
@@ -42,7 +41,6 @@ void register_service(detail::Core& core) {
 }
 
 void unregister_service(detail::Core& core) {
-  if (failing_exit_status() != 0) loader::Plugins::keep_for_good();
   const std::lock_guard lock(registry().mutex);
   std::erase(registry().services, &core);
   if (registry().manager == &core) registry().manager = nullptr;
