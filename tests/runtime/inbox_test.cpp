@@ -123,7 +123,7 @@ TEST_CASE("M6: threads that drain and pop share the messages, and make room for 
         service.inbox().drain(see);
       }
     });
-    CHECK(std::ranges::count(times_seen, 1) == count);
+    CHECK(std::count(times_seen.begin(), times_seen.end(), 1) == count);
   }
 }
 
