@@ -122,6 +122,23 @@ TEST_CASE("a proposal that times out keeps its outcome when its large payload co
   CHECK(bool(cluster[1].outcomes == std::vector{Outcome::timed_out}));
 }
 
+TEST_CASE("many proposals pass one that has timed out while its judge is still running") {
+  Cluster cluster({.has_judge = true}, 2);
+  cluster[1].dawdles = true;
+  cluster[0].node.propose({.deadline = protocol::Time(1)}, from_application);
+  cluster.run();
+  cluster[1].dawdles = false;
+  cluster.now = protocol::Time(1);
+  for (int i = 0; i < 100; ++i) cluster[0].node.propose({}, from_application);
+  cluster.run();
+  CHECK(std::ranges::count(cluster[1].outcomes, Outcome::approved) == 100);
+  CHECK(cluster[1].node.open_proposals() == 1);
+
+  cluster[1].node.judged({0, 0}, true);
+  cluster.run();
+  CHECK(cluster[1].node.idle());
+}
+
 TEST_CASE("a flush that a death interrupts waits until every survivor has the message") {
   Cluster cluster(survivable, 4);
   // Process 3 hears from process 0 only through process 2, which is dead.

@@ -3,13 +3,13 @@ if is_variable('skipring_sim')
   passed = ['^[0-9]+ runs? passed']
   # Each mode has a short set for every build, and a longer one that goes on from it.
   runs_by_mode = {
-    'protocols': [60, 600],
-    'resizes': [30, 150],
-    'faults': [40, 400],
+    'protocols': [400, 2000],
+    'resizes': [120, 800],
+    'faults': [250, 1500],
     'collectives': [100, 500],
   }
   foreach mode : sim_features.keys()
-    runs_by_mode += {mode: [40, 200]}
+    runs_by_mode += {mode: [60, 400]}
   endforeach
   foreach mode, runs : runs_by_mode
     foreach part : [['', 1, runs[0], []], [', more seeds', runs[0] + 1, runs[1], ['slow']]]
@@ -40,11 +40,13 @@ if is_variable('skipring_sim')
   endforeach
 
   unit_tests += {
-    'name': 'audit',
+    'name': 'parts',
     'exe': executable(
-      'audit-test',
+      'sim-test',
       'audit_test.cpp',
+      'machine_test.cpp',
       '../../tools/sim/audit.cpp',
+      '../../tools/sim/machine.cpp',
       '../../tools/sim/plan.cpp',
       dependencies: [unit_test_dep, logic_dep],
     ),
