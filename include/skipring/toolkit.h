@@ -4,5 +4,6 @@
 #define SKIPRING_TOOLKIT_H
 
 #include <skipring/skipring.h>
+#include <skipring/toolkit/objects.h>
 
 #endif

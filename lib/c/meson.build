@@ -1,6 +1,7 @@
 service_sources += files(
   'boundary.cpp',
   'collectives.cpp',
+  'objects.cpp',
   'options.cpp',
   'service.cpp',
   'step_agreement.cpp',

@@ -1,19 +1,32 @@
 // The one list of the features. Their order gives them their channels.
 #include "features/bindings.hpp"
 
+#include "features/best/binding/bests.hpp"
 #include "features/collectives/binding/driver.hpp"
+#include "features/exchange/binding/exchanges.hpp"
 #include "features/gather/binding/all_gather.hpp"
 #include "features/objects/binding/directory.hpp"
 #include "features/steps/binding/steps.hpp"
 
 namespace skipring::features {
+namespace {
+
+template <class Binding, class... Arguments>
+Binding& add(runtime::Bindings& all, Arguments&... arguments) {
+  return static_cast<Binding&>(*all.emplace_back(std::make_unique<Binding>(arguments...)));
+}
+
+}  // namespace
 
 runtime::Bindings make_bindings(const runtime::Context& context) {
   runtime::Bindings all;
-  all.push_back(std::make_unique<collectives::CollectivesDriver>(context));
-  all.push_back(std::make_unique<steps::Steps>(context));
-  all.push_back(std::make_unique<gather::AllGather>(context));
-  all.push_back(std::make_unique<objects::Directory>(context));
+  add<collectives::CollectivesDriver>(all, context);
+  add<steps::Steps>(all, context);
+  add<gather::AllGather>(all, context);
+  auto& directory = add<objects::Directory>(all, context);
+  auto& bests = add<best::Bests>(all, context, directory);
+  add<best::JoinStateBinding>(all, bests);
+  add<exchange::Exchanges>(all, context, directory);
   return all;
 }
 

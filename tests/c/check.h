@@ -44,6 +44,7 @@ void test_bad_use(void);
 void test_delivery(void);
 void test_step_agreement(void);
 void test_collectives(void);
+void test_objects(void);
 void test_resize(void);
 
 #endif

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
     test_delivery();
     test_step_agreement();
     test_collectives();
+    test_objects();
   }
 
   OK(skipring_environment_destroy(environment));

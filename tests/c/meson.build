@@ -5,6 +5,7 @@ c_test = {
     'bad_use_test.c',
     'collectives_test.c',
     'delivery_test.c',
+    'objects_test.c',
     'resize_test.c',
     'service_test.c',
     c_args: '-pedantic-errors',

@@ -24,7 +24,7 @@ class SKIPRING_API UntypedBest {
   using OnImproved = std::function<void(std::uint64_t key, const Content& witness)>;
 
   /// `score_type` is compared between ranks. `worst` is the bound until there is an entry.
-  UntypedBest(Service& service, std::string name, const std::string& score_type, Goal goal,
+  UntypedBest(Service& service, const std::string& name, const std::string& score_type, Goal goal,
               std::uint64_t worst);
   UntypedBest(const UntypedBest&) = delete;
   UntypedBest& operator=(const UntypedBest&) = delete;
@@ -103,9 +103,9 @@ class Best {
   };
 
   /// Does not wait. Objects of one name on different ranks form one.
-  Best(Service& service, std::string name, Goal goal = Goal::minimize)
+  Best(Service& service, const std::string& name, Goal goal = Goal::minimize)
       : flip_(goal == Goal::minimize ? 0 : ~std::uint64_t{0}),
-        best_(service, std::move(name), Keys::type(), goal, key_of(Keys::worst(goal))) {}
+        best_(service, name, Keys::type(), goal, key_of(Keys::worst(goal))) {}
 
   /// Whether it has become this rank's entry. Does not wait. NaN is `invalid_argument`.
   bool offer(Score score, Payload witness = {}) {

@@ -22,7 +22,7 @@ struct ExchangeOptions {
 class SKIPRING_API Exchange {
  public:
   /// Does not wait. Objects of one name on different ranks form one.
-  Exchange(Service& service, std::string name, ExchangeOptions options = {});
+  Exchange(Service& service, const std::string& name, ExchangeOptions options = {});
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange();

@@ -16,7 +16,7 @@ class Service;
 class SKIPRING_API Stop {
  public:
   /// Does not wait. Objects of one name on different ranks form one.
-  Stop(Service& service, std::string name);
+  Stop(Service& service, const std::string& name);
   Stop(const Stop&) = delete;
   Stop& operator=(const Stop&) = delete;
   ~Stop();
@@ -25,7 +25,7 @@ class SKIPRING_API Stop {
   void request(Payload reason = {});
   /// One atomic load. Relaxed: reason() takes a lock for all else.
   bool requested() const noexcept { return key_->load(std::memory_order_relaxed) == 0; }
-  /// Its stop callbacks run inside this rank's request(), or else on a thread of this object.
+  /// Its stop callbacks run inside this rank's request(), or else on a thread kept for them.
   std::stop_token token() const;
   /// Its origin() is the rank that asked. If several did, after a quiesce it is the lowest one's.
   std::optional<Content> reason() const;
