@@ -172,7 +172,10 @@ SCENARIO(a_replacement_joins_the_open_gather) {
   const Environment mpi(argc, argv);
   require_world_size();
   Service service(MPI_COMM_WORLD, {.survive_failures = true, .spares = 1});
-  if (rank() != 3) service.all_gather("").get();
+  if (rank() != 3) {
+    service.all_gather("").get();
+    service.quiesce().get();  // so that the death takes no part of this gather with it
+  }
   if (rank() == 1) raise(SIGKILL);
   std::string processes;
   for (const Content& part : service.all_gather(std::to_string(rank())).get()) {
