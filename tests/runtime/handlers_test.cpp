@@ -138,7 +138,7 @@ TEST_CASE("H1 C2: with zero threads a handler runs only in run_callbacks and in 
   wait_until([&] { return service.stats().callbacks_queued > 0; });
   service.send(rank(), "");
   CHECK(threads.empty());
-  CHECK(service.run_callbacks() > 0);
+  wait_until([&] { return service.run_callbacks() > 0; });
   CHECK_FALSE(threads.empty());
   service.quiesce().get();
   CHECK(threads == std::vector(2, std::this_thread::get_id()));

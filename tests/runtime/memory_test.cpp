@@ -97,7 +97,8 @@ TEST_CASE("one kept message in a thousand does not keep the flood alive") {
 }
 
 TEST_CASE("an open proposal costs at most 300 bytes beyond its payload, on every rank") {
-  constexpr std::int64_t count = 40000, payload_bytes = 8;
+  // So many that the megabyte of buffers which any burst leaves behind hardly counts.
+  constexpr std::int64_t count = 100000, payload_bytes = 8;
   Gate verdicts;
   std::vector<Future<Decision>> futures;
   futures.reserve(count);

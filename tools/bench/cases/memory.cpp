@@ -19,16 +19,19 @@ double heap_in_use() {
   return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
-/// Collective. By how many bytes `work` grows the heap of rank 0, and of rank 1.
-std::pair<double, double> heap_growth(const Run& run, const std::function<void()>& work) {
+/// Collective. By how many bytes `work` grows the heap of rank 0, and of rank 1, beyond what MPI
+/// and the service allocate for their first messages.
+std::pair<double, double> heap_growth(skipring::Service& service,
+                                      const std::function<void()>& work) {
+  for (int i = 0; i < 20; ++i) service.all_gather({}).wait();
   barrier();
   const double before = heap_in_use();
   barrier();
   work();
   barrier();
   const double growth = std::max(heap_in_use() - before, 1.0);
-  const double on_origin = largest(run.rank() == 0 ? growth : 0);
-  return {on_origin, largest(run.rank() == 1 ? growth : 0)};
+  const double on_origin = largest(service.rank() == 0 ? growth : 0);
+  return {on_origin, largest(service.rank() == 1 ? growth : 0)};
 }
 
 void measure_full_inbox(Run& run, int limit_kib) {
@@ -44,7 +47,7 @@ void measure_full_inbox(Run& run, int limit_kib) {
               .baseline = "the limit",
               .unit = "MiB",
               .target = 2,
-              .ours = {heap_growth(run, trickle).second / mebibyte},
+              .ours = {heap_growth(service, trickle).second / mebibyte},
               .theirs = {static_cast<double>(limit) / mebibyte}});
 }
 
@@ -67,7 +70,7 @@ void measure_kept(Run& run, int millions) {
        .baseline = "the payload of them all",
        .unit = "MiB",
        .target = 0.2,
-       .ours = {heap_growth(run, flood).second / mebibyte},
+       .ours = {heap_growth(service, flood).second / mebibyte},
        .theirs = {static_cast<double>(count) * 8 / mebibyte}});
 }
 
@@ -79,7 +82,7 @@ std::pair<double, double> heap_of_open_proposals(const Run& run, int count) {
                               may_vote.wait(false);
                               return true;
                             }});
-  const auto growth = heap_growth(run, [&] {
+  const auto growth = heap_growth(service, [&] {
     for (int i = 0; run.rank() == 0 && i < count; ++i) {
       service.submit_proposal(skipring::Payload::of(0.0));
     }
@@ -127,7 +130,7 @@ class MemoryCase {
     for (const int scale : {1, 10}) {
       add("inbox", scale, [=](Run& run) { measure_full_inbox(run, 256 * scale); });
       add("kept", scale, [=](Run& run) { measure_kept(run, 2 * scale); });
-      add("open", scale, [=](Run& run) { measure_open(run, run.count(8000 * scale)); });
+      add("open", scale, [=](Run& run) { measure_open(run, run.count(10'000 * scale)); });
       add("backlog", scale, [=](Run& run) { measure_backlog(run, run.count(100'000 * scale)); });
     }
     std::ranges::sort(parts_);
