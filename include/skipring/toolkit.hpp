@@ -5,4 +5,5 @@
 #include <skipring/toolkit/best.hpp>
 #include <skipring/toolkit/exchange.hpp>
 #include <skipring/toolkit/pack.hpp>
+#include <skipring/toolkit/remote.hpp>
 #include <skipring/toolkit/stop.hpp>

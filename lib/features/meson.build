@@ -11,6 +11,11 @@ logic_sources += files(
   'gather/gather.cpp',
   'objects/declarations.cpp',
   'objects/envelope.cpp',
+  'remote/credits.cpp',
+  'remote/object.cpp',
+  'remote/remotes.cpp',
+  'remote/stalls.cpp',
+  'remote/termination.cpp',
   'steps/polls.cpp',
 )
 
@@ -23,6 +28,12 @@ service_sources += files(
   'exchange/binding/exchanges.cpp',
   'gather/binding/all_gather.cpp',
   'objects/binding/directory.cpp',
+  'remote/binding/call.cpp',
+  'remote/binding/client.cpp',
+  'remote/binding/endpoint.cpp',
+  'remote/binding/endpoints.cpp',
+  'remote/binding/server.cpp',
+  'remote/binding/untyped_remote.cpp',
   'steps/binding/rounds.cpp',
   'steps/binding/step_agreement.cpp',
 )
