@@ -24,6 +24,7 @@ class Application {
   void refuse_from(int size);
   void hand_over(int heir, Cause cause);
 
+  bool reaches(int destination) const;
   bool waits_to_send(int channel) const { return unsent_ && unsent_->to.channel == channel; }
   /// Whether each flush and quiesce has ended.
   bool is_answered() const;
@@ -43,7 +44,6 @@ class Application {
   Cause own_cause() const { return standing_.own_cause(); }
   Work work_of(Cause cause) const { return standing_.work_of(cause); }
   bool is_origin() const;
-  bool reaches(int destination) const;
   void act(Cause cause, Caller caller);
   void send(int destination, Cause cause, Caller caller);
   void hand_in(const MessageLedger::Message& message, Cause cause);

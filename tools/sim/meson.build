@@ -3,6 +3,7 @@ sim_features = {
   'gather': files('features/gather.cpp'),
   'participants': files('features/participants.cpp'),
   'polls': files('features/polls.cpp'),
+  'remote': files('features/remote/ledger.cpp', 'features/remote/scenario.cpp'),
 }
 
 sim_sources = files(

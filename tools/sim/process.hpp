@@ -35,6 +35,7 @@ class Process final : public protocol::LinkHost,
   Application& application() { return application_; }
   const std::vector<std::unique_ptr<Actor>>& actors() const { return actors_; }
   protocol::Node& node() { return node_; }
+  bool runs_view_callback() const { return view_callbacks_ > 0; }
   bool window_open(int channel) {
     return channel_of(channel).charged < config_.window_among(node_.layout()->processes().size());
   }
