@@ -39,6 +39,7 @@ areas = [
   'guest',
   'collectives',
   'toolkit',
+  'remote',
   'c',
   'rlo',
   'bookmark',

@@ -12,6 +12,10 @@ bench_cases = files(
   'cases/token.cpp',
 )
 bench_deps = [skipring_dep, logic_dep]
+if toolkit_dep.found()
+  bench_cases += files('cases/remote.cpp')
+  bench_deps += toolkit_dep
+endif
 
 # What is not timed is built without optimisation, which halves the time to compile it.
 bench_text_lib = static_library(

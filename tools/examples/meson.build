@@ -15,3 +15,6 @@ if hdf5_dep.found()
   )
 endif
 replicated_table = executable('replicated-table', 'replicated_table.cpp', dependencies: skipring_dep)
+if toolkit_dep.found()
+  hash_table = executable('hash-table', 'hash_table.cpp', dependencies: toolkit_dep)
+endif
