@@ -47,6 +47,7 @@ areas = [
   'tools',
   'sim',
   'demo',
+  'sat',
   'bench',
   'launch',
   'slurm',

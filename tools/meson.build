@@ -1,5 +1,6 @@
 subdir('text')
 subdir('demo')
+subdir('sat')
 subdir('bench')
 subdir('sim')
 subdir('launch')

@@ -36,6 +36,7 @@ is_installed() {
     iproute2) PATH=$PATH:/usr/sbin has ip ;;
     procps) has pgrep ;;
     libcereal-dev) has_header cereal/cereal.hpp ;;
+    libarchive-dev) pkg-config --exists libarchive ;;
     libcadical-dev) has_header cadical.hpp ;;
     libcsv-dev) has_header csv.h ;;
     doctest-dev) has_header doctest/doctest.h ;;
