@@ -54,6 +54,7 @@ endif
 if with_tools
   cli11_dep = dependency('CLI11', include_type: 'system')
   json_dep = dependency('nlohmann_json', include_type: 'system')
+  nettle_dep = dependency('nettle', include_type: 'system', required: false)  # SHA-1, for UTS
   # A distribution's parallel HDF5 is linked against that distribution's MPI, and fits no other.
   hdf5_dep = dependency(mpi_is_system ? 'hdf5-' + mpi_flavour : '', required: false)
   subdir('tools')

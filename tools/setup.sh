@@ -38,6 +38,7 @@ is_installed() {
     libcereal-dev) has_header cereal/cereal.hpp ;;
     libarchive-dev) pkg-config --exists libarchive ;;
     libcadical-dev) has_header cadical.hpp ;;
+    nettle-dev) pkg-config --exists nettle ;;
     libcsv-dev) has_header csv.h ;;
     doctest-dev) has_header doctest/doctest.h ;;
     libconcurrentqueue-dev)

@@ -5,5 +5,6 @@
 
 #include <skipring/skipring.h>
 #include <skipring/toolkit/objects.h>
+#include <skipring/toolkit/pool.h>
 
 #endif

@@ -3,6 +3,7 @@ service_sources += files(
   'collectives.cpp',
   'objects.cpp',
   'options.cpp',
+  'pool.cpp',
   'service.cpp',
   'step_agreement.cpp',
 )

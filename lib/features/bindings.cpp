@@ -6,6 +6,7 @@
 #include "features/exchange/binding/exchanges.hpp"
 #include "features/gather/binding/all_gather.hpp"
 #include "features/objects/binding/directory.hpp"
+#include "features/pool/binding/driver.hpp"
 #include "features/remote/binding/endpoints.hpp"
 #include "features/steps/binding/steps.hpp"
 
@@ -28,6 +29,7 @@ runtime::Bindings make_bindings(const runtime::Context& context) {
   auto& bests = add<best::Bests>(all, context, directory);
   add<best::JoinStateBinding>(all, bests);
   add<exchange::Exchanges>(all, context, directory);
+  add<pool::PoolDriver>(all, context, directory, bests.entries());
   add<remote::Endpoints>(all, context);
   return all;
 }

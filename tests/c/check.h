@@ -45,6 +45,7 @@ void test_delivery(void);
 void test_step_agreement(void);
 void test_collectives(void);
 void test_objects(void);
+void test_pool(void);
 void test_resize(void);
 
 #endif

@@ -23,6 +23,7 @@ int main(int argc, char** argv) {
     test_step_agreement();
     test_collectives();
     test_objects();
+    test_pool();
   }
 
   OK(skipring_environment_destroy(environment));

@@ -6,6 +6,7 @@ c_test = {
     'collectives_test.c',
     'delivery_test.c',
     'objects_test.c',
+    'pool_test.c',
     'resize_test.c',
     'service_test.c',
     c_args: '-pedantic-errors',

@@ -12,3 +12,25 @@ endif
 foreach run : example_runs
   job_tests += run + {'launcher': run_example, 'flags': [run['name'], mpiexec.full_path()]}
 endforeach
+
+job_tests += {
+  'name': 'queens',
+  'exe': queens,
+  'args': ['11'],
+  'ranks': [3],
+  'output': ['^2680 solutions$'],
+}
+foreach tree, nodes : {'T1': '4130071', 'T3': '4112897'}
+  if nettle_dep.found()
+    job_tests += {
+      'name': f'UTS @tree@ has its published size',
+      'exe': uts,
+      'args': [tree],
+      'ranks': [4],
+      'output': [f'^@nodes@ nodes'],
+      'suites': ['slow'],
+    }
+  else
+    unit_tests += {'name': 'UTS ' + tree, 'exe': skip_test, 'args': ['Nettle is not installed']}
+  endif
+endforeach

@@ -29,6 +29,7 @@ if is_variable('skipring_sim')
     'a rank with 69 children': ['--ranks', '70', '--route', 'direct', '--runs', '3'],
     'faults at 40 ranks': ['--mode', 'faults', '--ranks', '40', '--runs', '3'],
     'state is kept only for origins heard from': ['--mode', 'scale', '--ranks', '256'],
+    'a pool at 64 ranks': ['--mode', 'pool-scale', '--ranks', '64'],
     'timed': ['--mode', 'timed', '--ranks', '4'],
   }
     job_tests += {

@@ -54,3 +54,57 @@ if mpi_survives
     }
   endforeach
 endif
+
+# WorkPool.
+
+mpi_tests += {
+  'name': 'pool',
+  'exe': executable(
+    'pool-test',
+    'pool_test.cpp',
+    dependencies: [mpi_test_dep, runtime_helpers_dep, toolkit_dep],
+  ),
+  'ranks': [1, 2, 6],
+}
+pool_scenarios = executable(
+  'pool-scenarios',
+  'pool_scenarios.cpp',
+  dependencies: [scenario_dep, toolkit_dep],
+)
+pool_job = {'exe': pool_scenarios, 'timeout': 60}
+pool_resizes = pool_job + {
+  'ranks': [5],
+  'output': ['^rank 0 has the total', '^rank 1 has left', '^rank 4 has left'],
+}
+job_tests += pool_resizes + {
+  'name': 'ranks join and leave a run',
+  'args': ['resizes_in_a_run', 'mortal'],
+}
+if mpi_survives
+  launched = {'launcher': skipring_launch, 'depends': [skipring_launch]}
+  job_tests += [
+    pool_resizes + launched + {
+      'name': 'ranks join and leave a run that would survive deaths',
+      'args': ['resizes_in_a_run', 'survive'],
+    },
+    pool_job + launched + {
+      'name': 'a death inside a long job costs that job alone',
+      'args': ['death_inside_a_long_job'],
+      'ranks': [3],
+      'output': ['^2 ranks ran 1 job again'],
+    },
+    pool_job + launched + {
+      'name': 'a rank that dies with its keepers loses the run, and not the next',
+      'args': ['too_many_deaths'],
+      'ranks': [7],
+      'output': ['"doomed": rank 1 has died together with'],
+    },
+    {
+      'name': 'searches with random kills',
+      'exe': files('pool-campaign'),
+      'args': [skipring_launch.full_path(), pool_scenarios, '0', '8'],
+      'depends': [skipring_launch],
+      'output': ['^8 searches, 12 kills'],
+    },
+  ]
+endif

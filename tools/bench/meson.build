@@ -16,6 +16,14 @@ if toolkit_dep.found()
   bench_cases += files('cases/remote.cpp')
   bench_deps += toolkit_dep
 endif
+if toolkit_dep.found() and nettle_dep.found()
+  bench_cases += files('cases/pool.cpp')
+  bench_deps += nettle_dep
+  tbb_dep = dependency('tbb', include_type: 'system', required: false)
+  if tbb_dep.found()
+    bench_deps += declare_dependency(compile_args: '-DSKIPRING_WITH_TBB', dependencies: tbb_dep)
+  endif
+endif
 
 # What is not timed is built without optimisation, which halves the time to compile it.
 bench_text_lib = static_library(

@@ -17,4 +17,8 @@ endif
 replicated_table = executable('replicated-table', 'replicated_table.cpp', dependencies: skipring_dep)
 if toolkit_dep.found()
   hash_table = executable('hash-table', 'hash_table.cpp', dependencies: toolkit_dep)
+  queens = executable('queens', 'queens.cpp', dependencies: toolkit_dep)
+  if nettle_dep.found()
+    uts = executable('uts', 'uts/uts.cpp', dependencies: [toolkit_dep, nettle_dep])
+  endif
 endif

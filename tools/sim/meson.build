@@ -3,6 +3,11 @@ sim_features = {
   'gather': files('features/gather.cpp'),
   'participants': files('features/participants.cpp'),
   'polls': files('features/polls.cpp'),
+  'pool': files(
+    'features/pool/scale.cpp',
+    'features/pool/scenario.cpp',
+    'features/pool/workers.cpp',
+  ),
   'remote': files('features/remote/ledger.cpp', 'features/remote/scenario.cpp'),
 }
 

@@ -2,9 +2,7 @@
 
 #include <skipring/error.hpp>
 
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "threads/remote_fence.hpp"
 
 #include <algorithm>
 
@@ -12,19 +10,11 @@ namespace skipring::features::steps {
 namespace {
 
 using detail::StepGate;
+using threads::can_fence_other_threads;
+using threads::fence_all_threads;
 
 /// The answer to a poll whose round is over. It wins the maximum, so no rank uses that poll.
 constexpr std::int64_t round_is_over = std::numeric_limits<std::int64_t>::max();
-
-bool can_fence_other_threads() {
-  static const bool registered =
-      syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
-  return registered;
-}
-
-void fence_all_threads() {
-  if (can_fence_other_threads()) syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
-}
 
 }  // namespace
 

@@ -1,0 +1,205 @@
+#include "features/pool/pools.hpp"
+
+namespace skipring::features::pool {
+namespace {
+
+struct SavedPool {
+  ObjectId id = 0;
+  std::vector<Result> results{};
+  bool is_open = false;
+  std::optional<protocol::Roster> basis{};
+  SKIPRING_FIELDS(id, results, is_open, basis)
+};
+
+Result compacted(Result result) {
+  for (Slice& total : result.totals) total = wire::compact(total);
+  return result;
+}
+
+}  // namespace
+
+void Pool::attend(std::string name, const Attendance& attendance) {
+  name_ = std::move(name);
+  call_ = {calls_++, attendance};
+  if (Run* open = run()) open->attend(attendance);
+}
+
+const Result* Pool::result() const {
+  return call_ && call_->number < ended_ ? &results_.at(call_->number) : nullptr;
+}
+
+void Pool::leave() { call_.reset(); }
+
+Order Pool::next(int worker, std::optional<std::int64_t> own) {
+  if (Run* open = run()) return open->next(worker, own);
+  return {result() != nullptr ? Order::Kind::end : Order::Kind::wait};
+}
+
+std::uint64_t Pools::jobs_waiting() const {
+  std::uint64_t jobs = 0;
+  for (const auto& [id, pool] : pools_) jobs += pool.open_ ? pool.open_->crew().jobs_waiting() : 0;
+  return jobs;
+}
+
+void Pools::on_view(const protocol::ViewChange& change) {
+  const protocol::Layout& layout = *change.layout;
+  peers_.port = &port();
+  peers_.view = change.view.epoch;
+  peers_.rank = change.rank;
+  if (change.rank < 0) return;
+  keeps_results_ |= !layout.roster().spares.empty() || port().config().can_spawn;
+  peers_.layout = change.layout;
+  peers_.process = layout.process_of(change.rank);
+  peers_.tree = port().tree(layout.members().front());
+  // The resize is tried again after a death, unless that has left no rank for it to keep.
+  peers_.leaving &= layout.members().front() < size_to_come_;
+  holds_begins_ = last_has_begun_ = false;
+  for (auto& [id, pool] : pools_) {
+    pool.early_.clear();
+    pool.is_wanted_ = pool.is_announced_ = false;
+    if (pool.open_) pool.open_->enter_view();
+  }
+}
+
+void Pools::on_messages(const protocol::Delivery& delivery) {
+  delivery.for_each([&](wire::Bytes bytes) {
+    auto [header, body] = message::decode(wire::share(delivery.bytes, bytes));
+    if (header.view != peers_.view) return;
+    if (std::holds_alternative<message::LastBegun>(body)) {
+      last_has_begun_ = true;
+      return;
+    }
+    Pool& pool = pools_[header.pool];
+    const bool may_free_others = std::holds_alternative<message::Begin>(body) ||
+                                 std::holds_alternative<message::Resume>(body) ||
+                                 std::holds_alternative<message::End>(body);
+    Pool::Early message{delivery.origin, header.run, std::move(body)};
+    if (!receive(header.pool, pool, message)) {
+      pool.early_.push_back(std::move(message));
+    } else if (may_free_others) {
+      pool.early_.remove_if([&](Pool::Early& early) { return receive(header.pool, pool, early); });
+    }
+  });
+}
+
+bool Pools::receive(ObjectId id, Pool& pool, Pool::Early& message) {
+  if (message.run != pool.ended_) return message.run < pool.ended_;
+  const Channel channel(peers_, id, message.run);
+  if (std::holds_alternative<message::Call>(message.body)) {
+    pool.is_wanted_ = true;
+  } else if (std::holds_alternative<message::Begin>(message.body)) {
+    pool.open_ = std::make_unique<Run>(channel);
+    pool.open_->enter_view();
+    if (Run* run = pool.run()) run->attend(pool.call_->attendance);
+  } else if (auto* end = std::get_if<message::End>(&message.body)) {
+    channel.merge(end->offers);
+    if (!keeps_results_) {
+      const std::uint64_t returned = pool.calls_ - (pool.call_ ? 1 : 0);
+      pool.results_.erase(pool.results_.begin(), pool.results_.lower_bound(returned));
+    }
+    pool.results_[pool.ended_++] = compacted(std::move(end->result));
+    pool.open_.reset();
+    pool.is_wanted_ = pool.is_announced_ = false;
+  } else {
+    return pool.open_ && pool.open_->receive(message.from, message.body);
+  }
+  return true;
+}
+
+void Pools::on_ending(protocol::Ending ending) {
+  if (ending == protocol::Ending::shutdown_begun) peers_.in_shutdown = true;
+}
+
+bool Pools::ready_for_resize(const View& next) {
+  const std::vector<int>& members = peers_.layout->members();
+  const int size = next.members.back() + 1;
+  if (members.back() < size) return true;
+  if (peers_.is_root() && !std::exchange(holds_begins_, true)) {
+    Channel(peers_, 0, 0).broadcast(message::LastBegun{});
+  }
+  if (peers_.rank < size) return true;
+
+  peers_.leaving = true;
+  size_to_come_ = size;
+  bool ready = last_has_begun_;
+  for (auto& [id, pool] : pools_) {
+    if (!pool.open_) continue;
+    const std::span staying(members.begin(), std::ranges::lower_bound(members, size));
+    std::vector<int> heirs = keepers_of(peers_.rank, staying, *peers_.layout);
+    if (!peers_.survives()) heirs.resize(1);
+    ready &= pool.open_->hand_over(heirs);
+  }
+  return ready;
+}
+
+void Pools::advance(Time now) {
+  for (auto& [id, pool] : pools_) {
+    if (pool.open_) {
+      pool.open_->advance(now);
+    } else if (pool.is_wanted_ || (pool.call_ && pool.call_->number == pool.ended_)) {
+      announce(id, pool);
+    }
+  }
+}
+
+void Pools::announce(ObjectId id, Pool& pool) {
+  if (holds_begins_ || std::exchange(pool.is_announced_, true)) return;
+  const Channel channel(peers_, id, pool.ended_);
+  if (peers_.is_root()) {
+    channel.broadcast(message::Begin{});
+  } else {
+    channel.send(peers_.tree.parent, message::Call{});
+  }
+}
+
+Time Pools::next_deadline() const {
+  Time next = never;
+  for (const auto& [id, pool] : pools_) {
+    if (pool.open_) next = std::min(next, pool.open_->next_deadline());
+  }
+  return next;
+}
+
+void Pools::add_stalls(std::vector<protocol::Stall>& stalls) const {
+  for (const auto& [id, pool] : pools_) {
+    if (!pool.call_ || !pool.open_ || pool.result() != nullptr) continue;
+    const Crew& crew = pool.open_->crew();
+    if (crew.is_busy()) continue;
+    stalls.push_back({"run() of the WorkPool \"" + pool.name_ + "\"",
+                      {},
+                      (pool.ended_ << 32) + crew.commits(),
+                      {id}});
+  }
+}
+
+protocol::Clue Pools::follow(const protocol::Query& query) const {
+  const auto pool = pools_.find(query.subject);
+  if (pool == pools_.end() || !pool->second.open_) return {};
+  return pool->second.open_->follow();
+}
+
+Slice Pools::save() const {
+  std::vector<SavedPool> saved;
+  for (const auto& [id, pool] : pools_) {
+    SavedPool& one = saved.emplace_back(SavedPool{.id = id, .is_open = pool.open_ != nullptr});
+    for (const auto& [number, result] : pool.results_) one.results.push_back(result);
+    if (pool.open_ && pool.open_->basis()) one.basis = pool.open_->basis()->roster();
+  }
+  return wire::encode(saved);
+}
+
+void Pools::load(const Slice& state) {
+  keeps_results_ = true;
+  for (SavedPool& saved : wire::decode<std::vector<SavedPool>>(state)) {
+    Pool& pool = pools_[saved.id];
+    for (Result& result : saved.results)
+      pool.results_[pool.ended_++] = compacted(std::move(result));
+    if (!saved.is_open) continue;
+    std::shared_ptr<const protocol::Layout> basis;
+    if (saved.basis)
+      basis = std::make_shared<protocol::Layout>(std::move(*saved.basis), port().config());
+    pool.open_ = std::make_unique<Run>(Channel(peers_, saved.id, pool.ended_), std::move(basis));
+  }
+}
+
+}  // namespace skipring::features::pool
