@@ -61,7 +61,7 @@ void allreduce(bench::Run& run) {
   bench::Row row{.work = "fault-tolerant allreduce of 8 MiB, then a checkpoint",
                  .baseline = "MPI_Allreduce, also over TCP",
                  .unit = "ms",
-                 .target = 1.5,
+                 .target = 1.3,
                  .ours = samples[0],
                  .theirs = samples[2]};
   run.report(row);

@@ -30,8 +30,9 @@ double round_trip(const Run& run, int trips, Clock::duration silence, Send send,
   return largest(times.empty() ? 0 : median(times));
 }
 
-double round_trip_by_service(const Run& run, int trips, Clock::duration silence = {}) {
-  skipring::Service service(MPI_COMM_WORLD);
+double round_trip_by_service(const Run& run, int trips, Clock::duration silence,
+                             const skipring::Tuning& tuning = {}) {
+  skipring::Service service(MPI_COMM_WORLD, {.tuning = tuning});
   return round_trip(
       run, trips, silence, [&](const Ball& ball) { service.send(1 - run.rank(), ball); },
       [&] { return service.inbox().pop().value().as<Ball>(); });
@@ -50,14 +51,21 @@ double round_trip_by_mpi(const Run& run, int trips, Clock::duration silence = {}
 }
 
 void measure_one_way(Run& run) {
-  const auto [ours, theirs] =
-      run.interleave([&] { return round_trip_by_service(run, run.count(10'000)) / 2; },
-                     [&] { return round_trip_by_mpi(run, run.count(100'000)) / 2; });
-  run.report({.work = "one-way latency, 64 B",
-              .baseline = "MPI_Send and MPI_Recv",
-              .unit = "us",
-              .ours = ours,
-              .theirs = theirs});
+  const auto by_service = [&](bool waiters_drive) {
+    return round_trip_by_service(run, run.count(20'000), {}, {.waiters_drive = waiters_drive}) / 2;
+  };
+  const auto samples =
+      run.interleave({[&] { return by_service(false); }, [&] { return by_service(true); },
+                      [&] { return round_trip_by_mpi(run, run.count(100'000)) / 2; }});
+  Row row{.work = "one-way latency, 64 B",
+          .baseline = "MPI_Send and MPI_Recv",
+          .unit = "us",
+          .ours = samples[0],
+          .theirs = samples[2]};
+  run.report(row);
+  row.work += ", waiters_drive";
+  row.ours = samples[1];
+  run.report(row);
 }
 
 [[maybe_unused]] void measure_after_silence(Run& run) {
@@ -67,6 +75,7 @@ void measure_one_way(Run& run) {
   run.report({.work = "round trip after 50 ms of silence, 2 pretend nodes",
               .baseline = "a rank that spins in MPI_Recv",
               .unit = "us",
+              .target = 10,
               .ours = ours,
               .theirs = theirs});
 }
@@ -102,7 +111,7 @@ void measure_compute_loop(Run& run) {
               .theirs = theirs});
 }
 
-void measure_idle(Run& run) {
+void measure_idle(Run& run, const char* work) {
   const auto idle_percent = [&] {
     const auto start = Clock::now();
     const double before = cpu_seconds();
@@ -110,7 +119,7 @@ void measure_idle(Run& run) {
     return largest((cpu_seconds() - before) / seconds_since(start) * 100);
   };
   const Samples ours = run.interleave({[&] { return beside_a_service(idle_percent); }}).at(0);
-  run.report({.work = "CPU time of an idle rank",
+  run.report({.work = work,
               .baseline = "one core",
               .unit = "%",
               .target = 0.002,
@@ -126,6 +135,11 @@ const Registered after_silence({.name = "latency-silence",
                                 .summary = "the first message between nodes after a silence",
                                 .measure = measure_after_silence,
                                 .launcher = {"-launcher", "fork", "-hosts", "a:1,b:1"}});
+const Registered idle_nodes(
+    {.name = "idle-cpu-nodes",
+     .summary = "the CPU time of an idle service on several nodes",
+     .measure = [](Run& run) { measure_idle(run, "CPU time of an idle rank, 2 pretend nodes"); },
+     .launcher = {"-launcher", "fork", "-hosts", "a:1,b:1"}});
 #endif
 const Registered own_ping_pong({.name = "idle-ping-pong",
                                 .summary = "the application's own MPI calls beside a service",
@@ -136,7 +150,8 @@ const Registered compute_loop({.name = "idle-compute",
                                .any_size = true});
 const Registered idle_cpu({.name = "idle-cpu",
                            .summary = "the CPU time of an idle service",
-                           .measure = measure_idle,
+                           .measure =
+                               [](Run& run) { measure_idle(run, "CPU time of an idle rank"); },
                            .any_size = true});
 
 }  // namespace

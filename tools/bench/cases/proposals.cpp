@@ -56,7 +56,7 @@ void measure_rate(Run& run) {
               .baseline = "MPI_Bcast + MPI_Allreduce",
               .unit = "M/s",
               .ratio = Ratio::rate,
-              .target = 0.5,
+              .target = 5,
               .ours = ours,
               .theirs = theirs});
 }
