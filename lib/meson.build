@@ -32,6 +32,7 @@ subdir('c')
 logic_lib = static_library(
   'skipring-logic',
   logic_sources,
+  objects: avx2_lib.extract_all_objects(recursive: false),
   include_directories: [public_include, private_include],
   dependencies: [xxhash_dep, concurrentqueue_dep],
   gnu_symbol_visibility: 'inlineshidden',

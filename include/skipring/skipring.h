@@ -183,6 +183,7 @@ typedef struct skipring_tuning {
   int64_t stall_timeout_ns;
   int64_t failure_timeout_ns;
   int64_t waiters_drive; /* 0 or 1 */
+  int64_t wake_socket;   /* 0 or 1 */
 } skipring_tuning;
 
 static inline skipring_tuning skipring_default_tuning(void) {

@@ -47,6 +47,8 @@ struct Tuning {
   /// A thread that waits inside the library does the progress thread's work meanwhile, MPI calls
   /// included. That saves two hand-overs between threads for each answer that it waits for.
   std::optional<bool> waiters_drive{};
+  /// A job on several nodes opens one UDP socket in each process, only to be woken. Off: it polls.
+  std::optional<bool> wake_socket{};
 };
 
 }  // namespace skipring

@@ -52,7 +52,7 @@ std::size_t Inbox<T>::lend(void* function, Visit visit) {
         visit(function, loan.items(), seen);
       } catch (...) {
         if (!queue.is_closed()) queue.leftovers.put_back(loan.items().subspan(seen));
-        queue.gate().signal.notify(queue.topic());
+        queue.count_returns(loan.items().size() - seen);
         throw;
       }
       if (seen == 0) break;

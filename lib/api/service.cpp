@@ -11,6 +11,7 @@ namespace {
 
 using detail::Access;
 using detail::Core;
+using protocol::Address;
 using runtime::Gate;
 
 constexpr std::size_t longest_key_bytes = 1 << 20;
@@ -24,15 +25,25 @@ void check_channel(int channel) {
   if (channel < 0 || channel >= protocol::user_channels) throw_bad_channel(channel);
 }
 
-bool send_payload(Core& core, std::optional<int> rank, const Payload& payload, SendOptions options,
-                  bool waits) {
+Address to_everyone(SendOptions options) {
   check_channel(options.channel);
-  const auto share = [&] { return Access::share(payload); };
-  return core.parts().messages.send(rank, options, payload.bytes(), share, waits);
+  return {protocol::everyone, options.channel, options.to_self};
 }
 
-bool try_send_payload(Core& core, std::optional<int> rank, Payload& payload, SendOptions options) {
-  if (!send_payload(core, rank, payload, options, false)) return false;
+Address to_rank(Core& core, int rank, SendOptions options) {
+  check_channel(options.channel);
+  if (rank < 0) core.parts().messages.refuse(rank);
+  return {rank, options.channel};
+}
+
+[[gnu::always_inline]] inline bool send_payload(Core& core, const Address& to,
+                                                const Payload& payload, bool waits) {
+  const auto share = [&] { return Access::share(payload); };
+  return core.parts().messages.send(to, payload.bytes(), share, waits);
+}
+
+bool try_send_payload(Core& core, const Address& to, Payload& payload) {
+  if (!send_payload(core, to, payload, false)) return false;
   if (!Access::large(payload).empty()) payload = {};
   return true;
 }
@@ -104,11 +115,11 @@ View Service::view() const {
 // These take their payloads by value: the caller's is consumed.
 // NOLINTBEGIN(performance-unnecessary-value-param)
 void Service::broadcast(Payload payload, SendOptions options) {
-  send_payload(*core_, std::nullopt, payload, options, true);
+  send_payload(*core_, to_everyone(options), payload, true);
 }
 
 void Service::send(int rank, Payload payload, SendOptions options) {
-  send_payload(*core_, rank, payload, options, true);
+  send_payload(*core_, to_rank(*core_, rank, options), payload, true);
 }
 
 Future<std::vector<Content>> Service::all_gather(Payload payload) {
@@ -136,18 +147,18 @@ Future<Decision> Service::submit_proposal(Payload payload, ProposalOptions optio
 // NOLINTEND(performance-unnecessary-value-param)
 
 bool Service::try_broadcast(Payload&& payload, SendOptions options) {
-  return try_send_payload(*core_, std::nullopt, payload, options);
+  return try_send_payload(*core_, to_everyone(options), payload);
 }
 
 bool Service::try_send(int rank, Payload&& payload, SendOptions options) {
-  return try_send_payload(*core_, rank, payload, options);
+  return try_send_payload(*core_, to_rank(*core_, rank, options), payload);
 }
 
 bool Service::try_adopt(std::optional<int> rank, std::vector<std::byte>&& bytes,
                         SendOptions options) {
-  check_channel(options.channel);
+  const Address to = rank ? to_rank(*core_, *rank, options) : to_everyone(options);
   const auto adopt = [&] { return wire::adopt(std::move(bytes)); };
-  if (!core_->parts().messages.send(rank, options, bytes, adopt, false)) return false;
+  if (!core_->parts().messages.send(to, bytes, adopt, false)) return false;
   bytes = std::vector<std::byte>();
   return true;
 }

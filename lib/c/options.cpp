@@ -47,6 +47,7 @@ Tuning to_tuning(const skipring_tuning* given) {
   set_if_given(to.stall_timeout, from.stall_timeout_ns, "stall_timeout_ns");
   set_if_given(to.failure_timeout, from.failure_timeout_ns, "failure_timeout_ns");
   set_if_given(to.waiters_drive, from.waiters_drive, "waiters_drive");
+  set_if_given(to.wake_socket, from.wake_socket, "wake_socket");
   return to;
 }
 

@@ -102,10 +102,6 @@ std::string head_up_to_start() {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 TraceFile::TraceFile(const std::string& path, std::size_t limit_bytes)
     : file_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666)),
       limit_bytes_(limit_bytes) {

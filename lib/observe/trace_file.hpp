@@ -6,6 +6,8 @@
 //   ]}
 #pragma once
 
+#include "threads/descriptor.hpp"
+
 #include <chrono>
 #include <cstdint>
 #include <string>
@@ -15,20 +17,6 @@ namespace skipring::observe {
 
 inline constexpr int trace_format_version = 1;
 inline constexpr std::size_t longest_trace_line_bytes = 4096;
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor();
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// One thread at a time uses it. Errors are std::runtime_error; no call waits without limit.
 class TraceFile {
@@ -46,7 +34,7 @@ class TraceFile {
   bool read_start();
   std::size_t end_of_events() const;
 
-  Descriptor file_;
+  threads::Descriptor file_;
   std::size_t limit_bytes_;
   std::chrono::system_clock::time_point start_;
 };

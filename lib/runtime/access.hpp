@@ -33,6 +33,15 @@ struct Access {
     proposal.number_ = from.id().number;
     proposal.key_ = from.shared_key();
   }
+  /// The same for the time of a callback, in which a copy of little is cheaper than sharing.
+  static void show(Proposal& proposal, const protocol::ProposalState& from) {
+    constexpr std::size_t most_lent_bytes = 256;
+    if (from.key().size() + from.payload().size() > most_lent_bytes) return fill(proposal, from);
+    proposal.bytes_.lend(from.payload());
+    proposal.origin_ = from.id().origin;
+    proposal.number_ = from.id().number;
+    proposal.key_.lend(wire::bytes_of(from.key()));
+  }
   static Decision decision(const protocol::ProposalState& from) {
     Decision decision;
     fill(decision, from);

@@ -55,7 +55,7 @@ Turn Engine::turn(Clock::time_point now) noexcept {
       gate_.outbox.was_locked() || (winding_down_ && !done_ && has_parted());
   turn.need = awaits_submitter || was_expecting_ ? transport::Need::attention : network_.need();
   turn.awaits_bulk = gate_.awaits_bulk;
-  turn.deadline = Clock::time_point(node_.next_deadline());
+  turn.deadline = deadline_;
   return turn;
 }
 
@@ -72,8 +72,10 @@ bool Engine::advance(Clock::time_point now, bool has_submissions) {
   if (!node_.layout() && network_.has_been_left()) {
     node_.abort(Errc::aborted, "the job that spawned this process has failed meanwhile");
   }
-  if (moved || now.time_since_epoch() >= node_.next_deadline()) {
+  if (moved || now >= deadline_) {
+    deadline_ = {};  // if it throws, the next turn tries again
     node_.advance(now.time_since_epoch());
+    deadline_ = Clock::time_point(node_.next_deadline());
     counters_.proposals_open.set(node_.open_proposals());
     counters_.batches_sent.set(node_.batches_sent());
   }

@@ -8,7 +8,8 @@ std::vector<Task> FutureState::resolve(std::unique_ptr<runtime::Result> result) 
   const std::lock_guard lock(lock_);
   if (ready()) return {};
   result_ = std::move(result);
-  ready_ = true;
+  // Release: the Signal orders it with the waiters' sleep, and the lock with then().
+  ready_.store(true, std::memory_order_release);
   return continuations_ ? std::move(*continuations_) : std::vector<Task>();
 }
 

@@ -40,12 +40,14 @@ class Gate {
 
   // Submitting
 
-  /// Whether a thread that runs `running` may submit now.
+  /// Whether a thread that runs `running` may submit now. In shutdown that takes a callback which
+  /// counts as work, or the shutdown would not wait for what it sends.
   bool admits(const Running& running = running_callback) const {
     const Phase phase = status.phase();
     // A failure can be seen, and thrown, a moment before its phase.
     return !status.failed() &&
-           (phase == Phase::open || (phase == Phase::shutting_down && running.gate == this));
+           (phase == Phase::open ||
+            (phase == Phase::shutting_down && cause(running) != protocol::from_application));
   }
   /// The generation of this service's callback that the thread runs, or `from_application`.
   Generation cause(const Running& running = running_callback) const {

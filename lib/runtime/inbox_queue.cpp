@@ -126,11 +126,16 @@ InboxQueue<Message>::Loan::Loan(InboxQueue& queue, std::span<Message> room)
   if (!items_.empty()) return;
   ticket_count_ = queue.queue_.pop({tickets_.data(), room.size()});
   items_ = room.first(ticket_count_);
-  for (std::size_t i = 0; i < ticket_count_; ++i) {
-    const Parcel& parcel = *tickets_[i].parcel;
-    parcel.label(items_[i]);
-    Access::bytes(items_[i]) =
-        parcel.is_packed ? wire::lend(parcel.message(tickets_[i])) : parcel.bytes;
+  Message* message = items_.data();
+  for (const Ticket& ticket : std::span(tickets_).first(ticket_count_)) {
+    const Parcel& parcel = *ticket.parcel;
+    parcel.label(*message);
+    wire::Slice& bytes = Access::bytes(*message++);
+    if (parcel.is_packed) {
+      bytes.lend({parcel.bytes.bytes().data() + ticket.offset, ticket.size});
+    } else {
+      bytes = parcel.bytes;
+    }
   }
 }
 

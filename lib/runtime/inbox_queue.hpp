@@ -29,6 +29,12 @@ class InboxBase {
   /// How many items have ever been put in. Each is in the queue before it counts.
   std::uint64_t arrivals() const { return arrivals_.load(); }
 
+  /// Any thread: items that were lent have come back.
+  void count_returns(std::size_t count) {
+    arrivals_.fetch_add(count);
+    gate_.signal.notify(topic());
+  }
+
  protected:
   void count_arrivals(std::size_t count) {
     arrivals_.fetch_add(count);

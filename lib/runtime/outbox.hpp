@@ -77,7 +77,8 @@ class Outbox {
   Windows windows;
 
   template <class Admit>
-  bool append(const protocol::Address& to, wire::Bytes message, Generation cause, Admit admit) {
+  [[gnu::always_inline]] bool append(const protocol::Address& to, wire::Bytes message,
+                                     Generation cause, Admit admit) {
     return enter(admit, [&] {
       Lane& lane = lane_for(to);
       std::uint64_t charge = protocol::charge_of(message.size());
@@ -143,7 +144,7 @@ class Outbox {
   };
 
   template <class Admit, class Add>
-  bool enter(Admit admit, Add add_one) {
+  [[gnu::always_inline]] bool enter(Admit admit, Add add_one) {
     std::unique_lock lock(lock_);
     if (!admit()) return false;
     add_one();

@@ -17,7 +17,7 @@ Parts::Parts(const std::shared_ptr<void>& owner, const Options& options, const S
       promises(owner, gate, observer, callbacks, node),
       quiet_rounds(gate, node),
       context{options, settings, gate, observer, callbacks, promises, quiet_rounds},
-      spawner(setup.config, setup.identity.service, options.spawn),
+      spawner(setup.config, setup.identity.service, options.spawn, settings.wake_socket),
       links(context, std::move(setup.network), std::move(setup.fragility)),
       messages(context, node, setup.config),
       proposals(context, node),

@@ -9,6 +9,11 @@
 
 namespace skipring::runtime {
 
+template <class T>
+bool is_a(const Binding& binding) {
+  return typeid(binding) == typeid(T);
+}
+
 /// Wires the protocols of one service to their hosts and its features. None of them knows of this.
 struct Parts {
   /// `owner` keeps the next four arguments alive, and this object.
@@ -18,10 +23,11 @@ struct Parts {
   /// The service's binding of that type.
   template <std::derived_from<Binding> T>
   T& binding() const {
-    for (const auto& candidate : bindings) {
-      if (auto* found = dynamic_cast<T*>(candidate.get())) return *found;
-    }
-    throw Error(Errc::unsupported, "this build of the library lacks that feature");
+    // It has the same place in every service. Relaxed: all threads would find the same.
+    static constinit std::atomic<std::size_t> known_place = 0;
+    std::size_t place = known_place.load(std::memory_order_relaxed);
+    while (!is_a<T>(*bindings.at(place))) known_place.store(++place, std::memory_order_relaxed);
+    return static_cast<T&>(*bindings[place]);
   }
 
   Callbacks callbacks;

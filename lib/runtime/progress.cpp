@@ -34,6 +34,7 @@ struct Client {
   bool spin;
   bool waiters_drive;
   Clock::duration poll_interval;
+  Clock::duration poll_interval_with_wake_ups;
 };
 
 /// What stand-ins have done since the progress thread last looked.
@@ -67,7 +68,8 @@ class Loop {
   void step(Interrupted interrupted) {
     transport::Doorbell& bell = transport::Doorbell::own();
     const Clock::time_point now = Clock::now();
-    const bool is_covered = take_cover() == Cover::active && may_be_covered_;
+    look_around(now, bell);
+    const bool is_covered = now < covered_until_;
     const auto doze = [&] {
       bell.doze_until(now + cover_time,
                       [&] { return interrupted() || wheel_.cover == Cover::handed_back; });
@@ -90,13 +92,21 @@ class Loop {
     if (spinner_.yield(last_moved_, patience(now, all.need)) || all.moved) return;
     bell.sleep_until(all.deadline, [&] {
       const std::unique_lock lock(wheel_.lock, std::try_to_lock);
-      return interrupted() || wheel_.cover != Cover::none || !lock || clients_have_news();
+      return interrupted() || wheel_.cover != Cover::none || bell.knocks() != knocks_ || !lock ||
+             clients_have_news();
     });
   }
 
  private:
-  Cover take_cover() {
-    return wheel_.cover == Cover::none ? Cover::none : wheel_.cover.exchange(Cover::none);
+  /// A stand-in's work and a knock both end the silence, although no turn here has shown it.
+  void look_around(Clock::time_point now, const transport::Doorbell& bell) {
+    if (const std::uint32_t knocks = bell.knocks(); std::exchange(knocks_, knocks) != knocks) {
+      last_moved_ = now;
+    }
+    if (wheel_.cover == Cover::none) return;
+    const bool is_active = wheel_.cover.exchange(Cover::none) == Cover::active;
+    covered_until_ = is_active && may_be_covered_ ? now + cover_time : Clock::time_point();
+    last_moved_ = now;
   }
 
   bool clients_have_news() const {
@@ -117,8 +127,10 @@ class Loop {
         // The longer the silence, the longer the sleep: the delay stays a fraction of the wait.
         // A transfer over TCP moves only while MPI is called, and shows nothing until it ends.
         const int fraction = turn.need == Need::attention ? 64 : 4;
+        const auto longest = turn.need == Need::listening ? client.poll_interval_with_wake_ups
+                                                          : client.poll_interval;
         const auto pause = std::max((now - last_moved_) / fraction, shortest_sleep);
-        all.deadline = std::min(all.deadline, now + std::min(pause, client.poll_interval));
+        all.deadline = std::min(all.deadline, now + std::min(pause, longest));
       }
     }
     return all;
@@ -150,6 +162,8 @@ class Loop {
   Spinner& spinner_ = Spinner::of_this_thread();
   Clock::time_point last_moved_ = Clock::now();
   Clock::time_point bulk_until_{};
+  Clock::time_point covered_until_{};
+  std::uint32_t knocks_ = 0;
   std::size_t recent_messages_ = 0;
 };
 
@@ -173,7 +187,8 @@ class ProgressThread {
     const std::lock_guard changing(changing_);
     const std::lock_guard lock(mutex_);
     prepare_for_one_more();
-    clients_.push_back({&driven, settings.spin, settings.waiters_drive, settings.poll_interval});
+    clients_.push_back({&driven, settings.spin, settings.waiters_drive, settings.poll_interval,
+                        settings.poll_interval_with_wake_ups});
     publish();
     return settings.progress_core ? threads::pin_progress_thread(thread_, *settings.progress_core)
                                   : "";

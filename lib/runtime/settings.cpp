@@ -322,7 +322,10 @@ Settings resolve_settings(const Options& options) {
   from.tuning("spin", t.spin, s.spin, OneOf(switches));
   from.tuning("waiters_drive", t.waiters_drive, s.waiters_drive, OneOf(switches));
   from.tuning("progress_core", t.progress_core, s.progress_core, Count{0, any_int});
-  from.tuning("poll_interval", t.poll_interval, s.poll_interval, Time{1us, 10s});
+  std::optional<nanoseconds> poll_interval;
+  from.tuning("poll_interval", t.poll_interval, poll_interval, Time{1us, 10s});
+  if (poll_interval) s.poll_interval = s.poll_interval_with_wake_ups = *poll_interval;
+  from.tuning("wake_socket", t.wake_socket, s.wake_socket, OneOf(switches));
   from.tuning("stall_timeout", capped(t.stall_timeout), s.stall_timeout,
               Time{1ms, longest_timeout});
   from.tuning("failure_timeout", capped(t.failure_timeout), s.failure_timeout,

@@ -24,6 +24,10 @@ struct Settings {
   bool waiters_drive = false;
   std::optional<int> progress_core;
   std::chrono::nanoseconds poll_interval = std::chrono::milliseconds(1);
+  /// While datagrams from other nodes are known to arrive. A `poll_interval` that is given sets
+  /// both.
+  std::chrono::nanoseconds poll_interval_with_wake_ups = std::chrono::milliseconds(25);
+  bool wake_socket = true;
   std::chrono::nanoseconds stall_timeout = std::chrono::seconds(5);
   std::chrono::nanoseconds failure_timeout = protocol::Config{}.failure_timeout;
   LogLevel log_level = LogLevel::warn;

@@ -40,6 +40,14 @@ class Doorbell {
     if (state_.exchange(awake) != awake) threads::futex_wake(state_, threads::Scope::node);
   }
 
+  /// A ring for a frame from another node, which no counter shows and which may still be on its
+  /// way.
+  void knock() {
+    knocks_.fetch_add(1);
+    ring();
+  }
+  std::uint32_t knocks() const { return knocks_.load(); }
+
   /// Sleeps until a ring or the deadline, unless `has_news()`.
   template <class HasNews>
   void sleep_until(Clock::time_point deadline, HasNews has_news) {
@@ -67,6 +75,7 @@ class Doorbell {
   }
 
   alignas(64) threads::FutexWord state_ = awake;
+  std::atomic<std::uint32_t> knocks_ = 0;
   alignas(64) std::uint64_t nonce_ = 0;
   int segment_ = -1;
   alignas(64) std::array<std::atomic<std::uint32_t>, counter_count> counters_{};

@@ -21,8 +21,7 @@ void keep_for_ever(wire::Slice bytes) {
 
 }  // namespace
 
-Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_sleep)
-    : comm_(std::move(comm)) {
+Mesh::Mesh(Communicator comm, int node, bool wake_socket) : comm_(std::move(comm)) {
   struct Card {
     BellAddress bell;
     std::int64_t node;
@@ -30,7 +29,7 @@ Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_slee
   };
   const int self = comm_.rank();
   const std::vector<Card> cards =
-      comm_.allgather(Card{counter_.address(), node, threads::own_cores()}, before_sleep);
+      comm_.allgather(Card{counter_.address(), node, threads::own_cores()});
   bool reaches_all = true;
   std::vector<cpu_set_t> masks;
   for (int process = 0; const Card& card : cards) {
@@ -46,10 +45,18 @@ Mesh::Mesh(Communicator comm, int node, const std::function<void()>& before_slee
   if (!reaches_all) bells_.clear();
   crowding_ = threads::crowding_of(cards[self].cores, masks);
 
-  const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0, before_sleep);
+  const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0);
   for (int process = 0; process < comm_.size(); ++process) {
     announces_.push_back(nodes_[process] == node && rings[process] != 0);
-    all_announce_ = all_announce_ && (announces_.back() || process == self);
+    if (announces_.back() || process == self) continue;
+    all_announce_ = false;
+    if (nodes_[process] == node) neighbours_announce_ = false;
+  }
+  if (std::ranges::count(nodes_, node) < comm_.size()) {
+    auto socket = wake_socket ? WakeSocket::share() : nullptr;
+    const std::vector<WakeAddress> addresses =
+        comm_.allgather(socket ? socket->address() : WakeAddress());
+    waker_ = Waker(std::move(socket), addresses, nodes_, self);
   }
   written_.resize(nodes_.size());
   if (launched_to_survive()) canary_words_.emplace(std::random_device()());
@@ -67,6 +74,7 @@ void Mesh::send(int process, wire::Frame frame) {
   if (phase_ != Phase::open || forgotten_.contains(process)) return;
   if (pairs_ && !pairs_->unsaid.contains(process)) return;
   written_[process] = true;
+  waker_.wake(process);  // first, because waking takes longer than the frame
   post_send(process, std::move(frame.head), head_tag, false);
   if (!frame.body.empty()) post_send(process, std::move(frame.body), body_tag, false);
   announce(process);
@@ -269,7 +277,9 @@ Need Mesh::need() const {
   if (!sends_.empty() || !receiving_.empty() || !link_errors_.empty() || expects_frames()) {
     return Need::attention;
   }
-  return all_announce_ && phase_ == Phase::open ? Need::nothing : Need::polling;
+  if (phase_ != Phase::open) return Need::polling;
+  if (all_announce_) return Need::nothing;
+  return neighbours_announce_ && !pairs_ && waker_.is_reached() ? Need::listening : Need::polling;
 }
 
 void Mesh::forget(int process) {
@@ -277,6 +287,7 @@ void Mesh::forget(int process) {
   if (pairs_) pairs_->unheard.erase(process);
   // It may have died between a send and its announcement, so the count no longer proves anything.
   all_announce_ = false;
+  if (announces_[process]) neighbours_announce_ = false;
   for (std::size_t i = 0; i < sends_.size(); ++i) {
     if (sent_[i].first != process) continue;
     keep_for_ever(std::move(sent_[i].second));
@@ -298,6 +309,7 @@ void Mesh::close() {
   for (int process = 0; process < comm_.size(); ++process) {
     if (pairs_) say_goodbye(process);
     if (pairs_ || !written_[process] || forgotten_.contains(process)) continue;
+    waker_.wake(process);
     post_send(process, {}, head_tag, true);
     announce(process);
   }

@@ -5,6 +5,7 @@
 #include "transport/mpi.hpp"
 #include "transport/survival/canary.hpp"
 #include "transport/survival/launcher.hpp"
+#include "transport/wake/waker.hpp"
 #include "wire/frame.hpp"
 
 #include <deque>
@@ -16,9 +17,10 @@ namespace skipring::transport {
 
 /// What the progress thread owes a mesh that has nothing to do right now; the later, the more.
 enum class Need {
-  nothing,   ///< a ring will announce whatever comes
-  polling,   ///< something may come unannounced
-  attention  ///< a transfer is under way, and may need calls to MPI to move
+  nothing,    ///< a ring will announce whatever comes
+  listening,  ///< a datagram will probably announce whatever comes
+  polling,    ///< something may come unannounced
+  attention   ///< a transfer is under way, and may need calls to MPI to move
 };
 
 /// FIFO links for frames between all processes of one communicator, numbered by their ranks in it.
@@ -34,8 +36,8 @@ class Mesh {
     ~Listener() = default;
   };
 
-  /// `node` is the same number in all processes of a node. For `before_sleep`, see wait_asleep().
-  Mesh(Communicator comm, int node, const std::function<void()>& before_sleep = {});
+  /// `node` is the same number in all processes of a node. Without `wake_socket` it opens none.
+  Mesh(Communicator comm, int node, bool wake_socket = false);
   Mesh(const Mesh&) = delete;
   Mesh& operator=(const Mesh&) = delete;
   ~Mesh();
@@ -121,6 +123,8 @@ class Mesh {
   bool all_announce_ = true;
   std::uint32_t announced_received_ = 0;
   std::vector<Doorbell*> to_ring_;
+  Waker waker_;
+  bool neighbours_announce_ = true;
 
   std::vector<MPI_Request> sends_;
   std::vector<std::pair<int, wire::Slice>> sent_;  // beside `sends_`

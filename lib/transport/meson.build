@@ -1,4 +1,4 @@
-logic_sources += files('mpi_library.cpp', 'survival/support.cpp')
+logic_sources += files('mpi_library.cpp', 'survival/support.cpp', 'wake/address.cpp')
 
 descriptor_source = files('descriptor.cpp')
 service_sources += descriptor_source + files(
@@ -13,4 +13,6 @@ service_sources += descriptor_source + files(
   'spawn/spawn.cpp',
   'survival/launcher.cpp',
   'survival/roll_call.cpp',
+  'wake/socket.cpp',
+  'wake/waker.cpp',
 )

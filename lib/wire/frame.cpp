@@ -1,7 +1,6 @@
 #include "wire/frame.hpp"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "wire/checksum.hpp"
 
 namespace skipring::wire {
 namespace {
@@ -12,7 +11,7 @@ constexpr std::uint32_t body_flag = 1U << 31;
 
 std::uint32_t checksum_of(Bytes head) {
   const Bytes covered = head.subspan(sizeof(std::uint32_t));
-  return static_cast<std::uint32_t>(XXH3_64bits(covered.data(), covered.size()));
+  return static_cast<std::uint32_t>(checksum(covered.data(), covered.size()));
 }
 
 template <class T>
@@ -75,14 +74,14 @@ void close_record(Writer& writer, std::size_t start) {
 }
 
 FrameReader::FrameReader(const Slice& head) : reader_(head) {
-  const auto checksum = reader_.get<std::uint32_t>();
+  const auto expected = reader_.get<std::uint32_t>();
   const auto length = reader_.get<std::uint32_t>() & ~body_flag;
   epoch_ = reader_.get<std::uint64_t>();
   if (length != head.size()) {
     throw Malformed("a frame of " + std::to_string(head.size()) + " bytes claims to have " +
                     std::to_string(length));
   }
-  if (checksum != checksum_of(head.bytes())) throw Malformed("a frame's checksum is wrong");
+  if (expected != checksum_of(head.bytes())) throw Malformed("a frame's checksum is wrong");
 }
 
 std::optional<Record> FrameReader::next() {

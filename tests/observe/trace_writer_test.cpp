@@ -9,7 +9,7 @@
 
 TEST_CASE("a trace that cannot be written fast enough drops events, and says so") {
   std::string path = std::filesystem::temp_directory_path() / "skipring-trace-XXXXXX";
-  const skipring::observe::Descriptor other_writer(mkstemp(path.data()));
+  const skipring::threads::Descriptor other_writer(mkstemp(path.data()));
   std::vector<std::string> warnings;
   skipring::observe::TraceWriter writer(
       path, 1 << 30, [&](const std::string& warning) { warnings.push_back(warning); }, 1000);

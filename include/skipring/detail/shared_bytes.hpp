@@ -45,6 +45,12 @@ class SharedBytes {
   /// Becomes a copy of `bytes`: in its present buffer, if that fits and nobody else uses it.
   SKIPRING_API void assign(std::span<const std::byte> bytes);
 
+  /// Shows `bytes`, and keeps nothing alive.
+  void lend(std::span<const std::byte> bytes) noexcept {
+    if (buffer_ != nullptr) release(std::exchange(buffer_, nullptr));
+    bytes_ = bytes;
+  }
+
   Buffer* buffer() const noexcept { return buffer_; }
   std::span<const std::byte> bytes() const noexcept { return bytes_; }
   std::size_t size() const noexcept { return bytes_.size(); }

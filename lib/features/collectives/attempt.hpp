@@ -17,6 +17,7 @@ struct Call {
   bool needs_prepare = false;
   std::optional<Slice> global{};
   std::function<std::vector<std::byte>()> serialize{};
+  bool combine_is_builtin = false;
 };
 
 /// One try at one call among all ranks of a view without gaps. Signatures and small data go up a

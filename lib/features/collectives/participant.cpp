@@ -139,6 +139,15 @@ bool Participant::wants_prepare() const {
          prepared_size_ != place_.size;
 }
 
+bool Participant::is_routine(const Slice& message) const {
+  constexpr std::size_t quick_bytes = 4096;
+  if (!attempt_ || !call_ || stand_in_ || moves_pieces() || message.size() > quick_bytes)
+    return false;
+  if (!call_->combine_is_builtin && call_->signature.verb != Verb::broadcast) return false;
+  const Kind kind = wire::Reader(message).get<Kind>();
+  return (kind == Kind::up || kind == Kind::down) && peeks_.empty();
+}
+
 void Participant::prepared(int size) {
   guarded([&] { prepared_size_ = size; });
 }

@@ -41,6 +41,9 @@ class Participant {
   /// The call is about to be computed, and its `prepare` has not run for this number of ranks.
   bool wants_prepare() const;
   bool moves_pieces() const { return attempt_ && attempt_->moves_pieces(); }
+  /// Whether on_message() would be quick with it, and run none of the program's functions.
+  bool is_routine(const Slice& message) const;
+  bool has_answer() const { return answer_.has_value(); }
   void prepared(int size);
   /// Ends the call without an answer. Unless wants_prepare(), the job cannot go on.
   void abandon();

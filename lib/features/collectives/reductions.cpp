@@ -45,15 +45,24 @@ void combine(std::byte* out, const std::byte* a, const std::byte* b, std::size_t
   }
 }
 
+/// A type that the application cannot name.
+struct Builtin {
+  void (*combine)(std::byte*, const std::byte*, const std::byte*, std::size_t);
+  void operator()(std::byte* out, const std::byte* a, const std::byte* b, std::size_t count) const {
+    combine(out, a, b, count);
+  }
+};
+
 template <class T>
 Reduction reduction(Op op) {
-  if (op == Op::min) return {sizeof(T), 0, combine<T, Op::min>};
-  if (op == Op::max) return {sizeof(T), 0, combine<T, Op::max>};
+  if (op == Op::min) return {sizeof(T), 0, Builtin{combine<T, Op::min>}};
+  if (op == Op::max) return {sizeof(T), 0, Builtin{combine<T, Op::max>}};
   if constexpr (std::integral<T>) {
     using Bits = std::make_unsigned_t<T>;  // wraps around where T would overflow
-    return {sizeof(T), 0, op == Op::sum ? combine<Bits, Op::sum> : combine<Bits, Op::bit_or>};
+    return {sizeof(T), 0,
+            Builtin{op == Op::sum ? combine<Bits, Op::sum> : combine<Bits, Op::bit_or>}};
   } else {
-    if (op == Op::sum) return {sizeof(T), 0, combine<T, Op::sum>};
+    if (op == Op::sum) return {sizeof(T), 0, Builtin{combine<T, Op::sum>}};
     throw Error(Errc::invalid_argument,
                 "Op::bit_or needs integers, not floating-point numbers; use sum, min or max");
   }
@@ -84,6 +93,10 @@ Reduction detail::reduction_of(Number number, Op op) {
 
 std::uint64_t detail::tag_of(const char* type_name) noexcept {
   return XXH64(type_name, std::strlen(type_name), 0);
+}
+
+bool features::collectives::is_builtin(const Reduction& reduction) {
+  return reduction.combine.target<Builtin>() != nullptr;
 }
 
 std::string features::collectives::describe_reduction(std::uint64_t tag,

@@ -14,7 +14,7 @@ ProposalState& Order::stamp(std::unique_ptr<ProposalState> proposal) {
   ProposalState& stamped = *lane.proposals.emplace_back(std::move(proposal));
   stamped.time = ++clock_;
   stamped.in_order = true;
-  if (!lane.head_slot) update_head(lane);
+  if (!lane.entry) update_head(lane);
   if (!stamped.key().empty()) by_key_.insert(&stamped);
   ++size_;
   return stamped;
@@ -23,9 +23,13 @@ ProposalState& Order::stamp(std::unique_ptr<ProposalState> proposal) {
 void Order::place(ProposalState& proposal, std::uint64_t time) {
   clock_ = std::max(clock_, time);
   proposal.placed = true;
-  auto keyed = proposal.key().empty() ? decltype(by_key_)::node_type() : by_key_.extract(&proposal);
-  proposal.time = time;
-  by_key_.insert(std::move(keyed));
+  if (proposal.key().empty()) {
+    proposal.time = time;
+  } else {
+    auto keyed = by_key_.extract(&proposal);
+    proposal.time = time;
+    by_key_.insert(std::move(keyed));
+  }
   Lane& lane = lane_of(proposal)->second;
   if (lane.head == proposal.id().number) update_head(lane);
 }
@@ -45,16 +49,26 @@ void Order::update_head(Lane& lane) {
     head = next;
     break;
   }
-  auto node = lane.head_slot ? heads_.extract(*lane.head_slot) : decltype(heads_)::node_type();
-  lane.head_slot.reset();
-  if (head == nullptr) return;
-  lane.head_slot = slot_of(*head);
-  if (node.empty()) {
-    heads_.emplace(*lane.head_slot, head);
+  if (!lane.entry) {
+    if (head != nullptr) lane.entry = heads_.insert(Head{slot_of(*head), head}).first;
+    return;
+  }
+  const Heads::iterator entry = *std::exchange(lane.entry, std::nullopt);
+  if (head == nullptr) {
+    heads_.erase(entry);
+    return;
+  }
+  // A slot only moves later, and in a run of one origin's proposals it mostly stays the first.
+  const Head moved{slot_of(*head), head};
+  const auto after = std::next(entry);
+  if (*entry <= moved && (after == heads_.end() || moved < *after)) {
+    entry->slot = moved.slot;
+    entry->proposal = head;
+    lane.entry = entry;
   } else {
-    node.key() = *lane.head_slot;
-    node.mapped() = head;
-    heads_.insert(std::move(node));
+    auto node = heads_.extract(entry);
+    node.value() = moved;
+    lane.entry = heads_.insert(std::move(node)).position;
   }
 }
 
@@ -83,7 +97,9 @@ void Order::erase(ProposalState& proposal) {
       break;
     }
   }
-  if (lane.proposals.empty()) lanes_.erase(found);
+  if (!lane.proposals.empty()) return;
+  lanes_.erase(found);
+  recent_ = nullptr;
 }
 
 Order::Lanes::iterator Order::lane_of(const ProposalState& proposal) {
@@ -91,12 +107,18 @@ Order::Lanes::iterator Order::lane_of(const ProposalState& proposal) {
 }
 
 ProposalState* Order::find(ProposalId id) const {
+  const auto holds = [id](const Lanes::value_type& lane) {
+    return lane.first.first == id.origin &&
+           id.number - lane.second.first < lane.second.proposals.size();
+  };
+  if (recent_ != nullptr && holds(*recent_)) {
+    return recent_->second.proposals[id.number - recent_->second.first].get();
+  }
   for (auto at = lanes_.lower_bound({id.origin, 0});
        at != lanes_.end() && at->first.first == id.origin; ++at) {
-    const Lane& lane = at->second;
-    if (id.number - lane.first < lane.proposals.size()) {
-      return lane.proposals[id.number - lane.first].get();
-    }
+    if (!holds(*at)) continue;
+    recent_ = &*at;
+    return at->second.proposals[id.number - at->second.first].get();
   }
   const auto straggler = stragglers_.find(id);
   return straggler == stragglers_.end() ? nullptr : straggler->second.get();

@@ -35,20 +35,28 @@ class Order {
 
   ProposalState* find(ProposalId id) const;
   /// The first of those that may yet be approved.
-  ProposalState* first() const { return heads_.empty() ? nullptr : heads_.begin()->second; }
+  ProposalState* first() const { return heads_.empty() ? nullptr : heads_.begin()->proposal; }
   ProposalState* first_of(std::string_view key) const;
   /// By origin and number.
   std::vector<ProposalState*> all() const;
   std::size_t size() const { return size_; }
 
  private:
+  /// A lane's first proposal in the order. It may change in place where that keeps the set sorted.
+  struct Head {
+    mutable Slot slot;
+    mutable ProposalState* proposal;
+    auto operator<=>(const Head& other) const { return slot <=> other.slot; }
+  };
+  using Heads = std::set<Head>;
+
   /// One origin's proposals under one roster, by number.
   struct Lane {
     std::uint64_t first = 0;
     std::deque<std::unique_ptr<ProposalState>> proposals;  ///< null where one has been erased
     std::size_t holes = 0;
     std::uint64_t head = 0;  ///< the number of the first that is in the order, or the next to come
-    std::optional<Slot> head_slot;
+    std::optional<Heads::iterator> entry;
   };
   using Lanes = std::map<std::pair<int, std::uint32_t>, Lane>;
 
@@ -66,7 +74,8 @@ class Order {
 
   std::uint64_t clock_;
   Lanes lanes_;
-  std::map<Slot, ProposalState*> heads_;
+  mutable const Lanes::value_type* recent_ = nullptr;  // proposals come in runs of one origin
+  Heads heads_;
   std::set<ProposalState*, ByKey> by_key_;
   /// Whose callbacks have taken so long that their lanes went on without them.
   std::map<ProposalId, std::unique_ptr<ProposalState>> stragglers_;

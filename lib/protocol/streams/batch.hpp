@@ -26,6 +26,9 @@ class Batch {
   void append(Bytes message) {
     const auto size = static_cast<std::uint32_t>(message.size());
     std::byte* at = writer_.extend(sizeof size + size);
+    // Another core has last read this buffer. Unless its lines are claimed ahead, the caller's next
+    // atomic operation waits for these stores.
+    __builtin_prefetch(at + 512, 1);
     std::memcpy(at, &size, sizeof size);
     if (size > 0) std::memcpy(at + sizeof size, message.data(), size);
     ++count_;

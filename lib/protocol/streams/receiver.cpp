@@ -15,9 +15,14 @@ Delivery delivery_of(Part part, std::uint64_t view_epoch) {
   std::uint64_t charge = charge_of(delivery.bytes.size());
   if (delivery.packed) {
     count = charge = 0;
-    for (wire::Reader reader(delivery.bytes); !reader.done(); ++count) {
-      charge += charge_of(reader.get_raw(reader.get<std::uint32_t>()).size());
+    const Bytes all = delivery.bytes.bytes();
+    std::size_t at = 0;
+    for (std::uint32_t size = 0; at + sizeof size <= all.size();
+         at += sizeof size + size, ++count) {
+      std::memcpy(&size, all.data() + at, sizeof size);
+      charge += charge_of(size);
     }
+    if (at != all.size()) throw wire::Malformed("the messages of a batch do not fill it");
   }
   delivery.count = count;
   delivery.charge = charge + batch_charge;

@@ -5,9 +5,9 @@ namespace skipring::runtime {
 Messages::Messages(const Context& context, protocol::Node& node, const protocol::Config& config)
     : context_(context), gate_(context.gate), node_(node), config_(config) {}
 
-void Messages::refuse(std::optional<int> rank) {
-  if (!rank || !gate_.admits()) gate_.refuse();
-  gate_.membership.throw_unreachable(*rank);
+void Messages::refuse(int rank) {
+  if (!gate_.admits()) gate_.refuse();
+  gate_.membership.throw_unreachable(rank);
 }
 
 void Messages::wait_for_room(int channel) {
@@ -94,13 +94,14 @@ void Messages::run_handler(const protocol::Delivery& delivery) {
   const auto& handler = context_.options.on_message.at(delivery.channel);
   Message message;
   detail::Access::label(message, delivery.origin, delivery.broadcast, delivery.view_epoch);
+  if (!delivery.packed) detail::Access::bytes(message) = delivery.bytes;
   // On a rank that is leaving, an exception need not fail the service; then the rest is still due.
   for (std::size_t begun = 0; begun < delivery.count && !gate_.status.failed();) {
     context_.callbacks.call_traced("on_message", delivery.generation, [&] {
       delivery.for_each([&, index = std::size_t{0}](wire::Bytes bytes) mutable {
         if (index++ < begun) return;
         ++begun;
-        detail::Access::bytes(message) = delivery.packed ? wire::lend(bytes) : delivery.bytes;
+        if (delivery.packed) detail::Access::bytes(message).lend(bytes);
         handler(message);
       });
     });

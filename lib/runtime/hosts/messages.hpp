@@ -12,31 +12,33 @@ class Messages final : public protocol::MessageHost {
 
   // Any thread. Channels are in range.
 
-  /// `rank` is empty for a broadcast. Without room it waits, or else returns false. `take_bytes()`
-  /// gives a Slice of `bytes`; it is called only for a large message that is sure to be sent.
+  /// Without room it waits, or else returns false. `take_bytes()` gives a Slice of `bytes`; it is
+  /// called only for a large message that is sure to be sent.
   template <class TakeBytes>
-  bool send(std::optional<int> rank, SendOptions options, wire::Bytes bytes, TakeBytes take_bytes,
-            bool waits) {
+  [[gnu::always_inline]] bool send(const protocol::Address& to, wire::Bytes bytes,
+                                   TakeBytes take_bytes, bool waits) {
     const Running running = running_callback;
     const auto admitted = [&] {
-      return gate_.admits(running) && (!rank || gate_.membership.reaches(*rank));
+      return gate_.admits(running) &&
+             (to.destination == protocol::everyone || gate_.membership.reaches(to.destination));
     };
     context_.check_size(bytes.size());
-    if (!admitted()) refuse(rank);
-    if (running.gate == nullptr && !gate_.outbox.windows.has_room(options.channel)) {
+    refuse_in_forked_child();
+    if (running.gate == nullptr && !gate_.outbox.windows.has_room(to.channel)) [[unlikely]] {
+      if (!admitted()) refuse(to.destination);
       if (!waits) return false;
-      wait_for_room(options.channel);
+      wait_for_room(to.channel);
     }
-    const protocol::Address to{rank.value_or(protocol::everyone), options.channel,
-                               options.to_self && !rank};
     const Generation cause = gate_.cause(running);
     const auto large = [&] { return LargeMessage{to, take_bytes()}; };
     if (config_.is_large(bytes.size()) ? gate_.outbox.push(large, cause, admitted)
                                        : gate_.outbox.append(to, bytes, cause, admitted)) {
       return true;
     }
-    refuse(rank);
+    refuse(to.destination);
   }
+  /// Throws the reason why nothing can be sent to that rank.
+  [[noreturn]] void refuse(int rank);
   Future<void> flush();
   InboxQueue<Message>& inbox(int channel) {
     InboxQueue<Message>* inbox = inboxes_[channel].load();
@@ -58,7 +60,6 @@ class Messages final : public protocol::MessageHost {
   bool sender_waits(int channel) override { return gate_.outbox.windows.refused(channel); }
   void flushed() override;
 
-  [[noreturn]] void refuse(std::optional<int> rank);
   void wait_for_room(int channel);
   InboxQueue<Message>& make_inbox(int channel);
   void count_received(const protocol::Delivery& delivery);

@@ -44,7 +44,7 @@ void Proposals::run_judge(const State& proposal) {
 
 Vote Proposals::ask_judge(const State& proposal) {
   Proposal shown;
-  detail::Access::fill(shown, proposal);
+  detail::Access::show(shown, proposal);
   try {
     const observe::Trace::Span span(context_.observer.trace.get(), "judge", &shown);
     return is_skipped(shown.id()) ? Vote(false) : context_.options.judge(shown);
@@ -119,8 +119,8 @@ void Proposals::resolve_own(const State& proposal) {
   counters.own_decisions.add();
   counters.total_latency_ns.add(latency);
   counters.longest_latency_ns.set(std::max(counters.longest_latency_ns.get(), latency));
-  context_.promises.keep({own.promise, proposal.generation}, detail::Access::decision(proposal));
-  own.promise.reset();
+  Decision decision = detail::Access::decision(proposal);
+  context_.promises.keep({std::move(own.promise), proposal.generation}, std::move(decision));
   for (; !own_.empty() && !own_.front().promise; ++first_own_) own_.pop_front();
 }
 

@@ -26,7 +26,7 @@ struct Welcome {
 };
 
 /// Collective over the old and the new processes.
-transport::MeshGroup connect(transport::Growth growth, const Welcome& welcome) {
+transport::MeshGroup connect(transport::Growth growth, const Welcome& welcome, bool wake_socket) {
   std::vector<int> processes = welcome.processes;
   processes.resize(growth.hosts.size());
   std::iota(processes.begin() + std::ssize(welcome.processes), processes.end(), welcome.first_new);
@@ -37,8 +37,8 @@ transport::MeshGroup connect(transport::Growth growth, const Welcome& welcome) {
     rank = std::ranges::find(growth.hosts, growth.hosts[rank]) - growth.hosts.begin();
   }
   const int node = rank < welcome.nodes.size() ? welcome.nodes[rank] : processes[rank];
-  return {std::make_shared<transport::Mesh>(std::move(growth.comm), node), std::move(processes),
-          welcome.first_new};
+  return {std::make_shared<transport::Mesh>(std::move(growth.comm), node, wake_socket),
+          std::move(processes), welcome.first_new};
 }
 
 std::optional<std::string> objection_to(const wire::Slice& note, const protocol::Config& own) {
@@ -59,6 +59,7 @@ struct Spawner::Work {
   SpawnOptions options;
   std::uint64_t epoch = 0;
   int count = 0;
+  bool wake_socket = false;
 
   std::atomic<bool> cancelled = false;
   std::atomic<bool> done = false;
@@ -91,14 +92,19 @@ struct Spawner::Work {
       return;
     }
     const transport::Communicator all(comm.subset(ranks, tag));
-    result.group = connect(transport::grow(all, count, options, wire::encode(welcome)), welcome);
+    result.group =
+        connect(transport::grow(all, count, options, wire::encode(welcome)), welcome, wake_socket);
     const std::vector<int>& nodes = result.group.mesh->nodes();
     result.new_nodes.assign(nodes.begin() + std::ssize(ranks), nodes.end());
   }
 };
 
-Spawner::Spawner(const protocol::Config& config, std::uint64_t service_id, SpawnOptions options)
-    : config_(config), service_id_(service_id), options_(std::move(options)) {}
+Spawner::Spawner(const protocol::Config& config, std::uint64_t service_id, SpawnOptions options,
+                 bool wake_socket)
+    : config_(config),
+      service_id_(service_id),
+      options_(std::move(options)),
+      wake_socket_(wake_socket) {}
 
 // Only a process that the others have excluded can end with its thread still waiting for them.
 Spawner::~Spawner() {
@@ -119,6 +125,7 @@ void Spawner::start(const transport::Network& network, const protocol::Layout& l
   work->options = options_;
   work->epoch = roster.epoch;
   work->count = count;
+  work->wake_socket = wake_socket_;
   thread_ = threads::start_thread("skipring-spawn", [work] { work->run(); });
   work_ = std::move(work);
 }
@@ -132,7 +139,7 @@ Spawner::Result Spawner::take_result() {
   return std::move(std::exchange(work_, nullptr)->result);
 }
 
-std::optional<Admission> join_job(protocol::Config& config,
+std::optional<Admission> join_job(protocol::Config& config, bool wake_socket,
                                   const std::optional<std::string>& refusal) {
   auto growth = transport::join(
       [&](const wire::Slice& note) { return refusal ? refusal : objection_to(note, config); });
@@ -144,7 +151,7 @@ std::optional<Admission> join_job(protocol::Config& config,
   config.all_windows_bytes = std::min(config.all_windows_bytes, welcome.config.all_windows_bytes);
   config.can_spawn = true;
   const int rank = growth->comm.rank();
-  Admission admission{connect(std::move(*growth), welcome)};
+  Admission admission{connect(std::move(*growth), welcome, wake_socket)};
   admission.process = admission.group.processes[rank];
   admission.service_id = welcome.service_id;
   if (config.survive_failures) begin_surviving();

@@ -20,7 +20,8 @@ class Spawner {
     std::string failure;
   };
 
-  Spawner(const protocol::Config& config, std::uint64_t service_id, SpawnOptions options);
+  Spawner(const protocol::Config& config, std::uint64_t service_id, SpawnOptions options,
+          bool wake_socket);
   Spawner(const Spawner&) = delete;
   Spawner& operator=(const Spawner&) = delete;
   ~Spawner();
@@ -39,6 +40,7 @@ class Spawner {
   const protocol::Config config_;
   const std::uint64_t service_id_;
   const SpawnOptions options_;
+  const bool wake_socket_;
   std::shared_ptr<Work> work_;
   std::thread thread_;
 };
@@ -52,7 +54,7 @@ struct Admission {
 /// The collective part of a spawned process's start. It takes over what must be the same in all
 /// processes into `config`. With a `refusal` on any new process, the growth fails for that reason;
 /// then, or if it fails otherwise, the result is empty and the process should exit.
-std::optional<Admission> join_job(protocol::Config& config,
+std::optional<Admission> join_job(protocol::Config& config, bool wake_socket,
                                   const std::optional<std::string>& refusal);
 
 }  // namespace skipring::runtime

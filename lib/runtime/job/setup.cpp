@@ -99,14 +99,17 @@ std::shared_ptr<detail::Core> set_up_spawned(Service& service, Options options,
                                              MakeBindings make_bindings) {
   Setup setup;
   std::shared_ptr<detail::Core> core;
+  bool wake_socket = false;
   const auto refusal = attempt([&] {
     Settings settings = resolve_settings(options);
     topology::parse_hosts(options.spawn);
     check_may_manage_processes(nullptr);
     setup.config = config_of(options, settings);
+    wake_socket = settings.wake_socket;
     core = std::make_shared<detail::Core>(service, std::move(options), std::move(settings), 0);
   });
-  auto admission = join_job(setup.config, refusal ? std::optional(refusal->cause()) : std::nullopt);
+  auto admission =
+      join_job(setup.config, wake_socket, refusal ? std::optional(refusal->cause()) : std::nullopt);
   if (!admission) {
     core.reset();
     exit_unneeded();
@@ -163,7 +166,7 @@ std::shared_ptr<detail::Core> set_up_among(Service& service, MPI_Comm comm, Opti
   if (std::ranges::any_of(cards, &Card::refuses)) throw_refusal(own, refusal);
 
   const int node = own.find_node(comm);
-  const auto mesh = std::make_shared<transport::Mesh>(std::move(own), node);
+  const auto mesh = std::make_shared<transport::Mesh>(std::move(own), node, settings.wake_socket);
   refusal = attempt([&] {
     setup.identity = {cards[0].service_id, transport::world_rank()};
     setup.config.can_spawn = std::ranges::all_of(cards, &Card::can_spawn);
@@ -216,7 +219,7 @@ void refuse_set_up(MPI_Comm comm, const std::exception_ptr& cause) {
   if (alone) std::rethrow_exception(cause);
   if (transport::awaits_joining()) {
     protocol::Config unused;
-    join_job(unused, refusal->cause());
+    join_job(unused, false, refusal->cause());
     exit_unneeded();
   }
   own.allgather(Card{.refuses = 1});

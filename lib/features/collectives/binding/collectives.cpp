@@ -1,6 +1,7 @@
 #include <skipring/collectives.hpp>
 
 #include "features/collectives/binding/driver.hpp"
+#include "features/collectives/reductions.hpp"
 #include "runtime/core.hpp"
 
 namespace skipring {
@@ -67,7 +68,8 @@ void Collectives::allreduce_bytes(std::span<std::byte> data, const Reduction& re
       {.signature = {Verb::allreduce, 0, reduction.tag, data.size(), reduction.value_bytes},
        .input = data,
        .combine = std::cref(reduction.combine),
-       .needs_prepare = prepare != nullptr},
+       .needs_prepare = prepare != nullptr,
+       .combine_is_builtin = features::collectives::is_builtin(reduction)},
       prepare);
   auto out = data.begin();
   for (const wire::Slice& piece : answer.pieces) {

@@ -14,20 +14,42 @@ constexpr std::chrono::milliseconds nudge_after(20);
 CollectivesDriver::CollectivesDriver(const runtime::Context& context)
     : context_(context), gate_(context.gate) {}
 
+void CollectivesDriver::on_view(const protocol::ViewChange& change) {
+  if (arrive(change)) gate_.announce(runtime::topic::features);
+}
+
 void CollectivesDriver::on_messages(const protocol::Delivery& delivery) {
   delivery.for_each([&](wire::Bytes message) {
-    arrive(Incoming{delivery.origin, wire::share(delivery.bytes, message)});
+    if (arrive(Incoming{delivery.origin, wire::share(delivery.bytes, message)})) {
+      gate_.announce(runtime::topic::features);
+    }
   });
 }
 
-void CollectivesDriver::arrive(Event event) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (!attended_) return apply(event);
-    events_.push_back(std::move(event));
-    has_events_ = true;
+void CollectivesDriver::forget(const void* caller) {
+  if (arrive(Forget{caller})) gate_.signal.notify(runtime::topic::features);
+}
+
+bool CollectivesDriver::arrive(Event event) {
+  const std::lock_guard lock(mutex_);
+  if (!attended_) {
+    apply(event);
+    return false;
   }
-  gate_.signal.notify(runtime::topic::features);
+  const auto* incoming = std::get_if<Incoming>(&event);
+  if (lent_ && !has_events_ && incoming != nullptr && participant_->is_routine(incoming->bytes)) {
+    apply(event);
+    if (!participant_->has_answer()) return false;
+  } else {
+    events_.push_back(std::move(event));
+  }
+  has_events_ = true;
+  return true;
+}
+
+void CollectivesDriver::set_lent(bool lent) {
+  const std::lock_guard lock(mutex_);
+  lent_ = lent;
 }
 
 void CollectivesDriver::apply(Event& event) {
@@ -77,7 +99,7 @@ void CollectivesDriver::apply_events() {
 /// run.
 void CollectivesDriver::leave() {
   const std::lock_guard lock(mutex_);
-  attended_ = false;
+  attended_ = lent_ = false;
   gate_.awaits_bulk = false;
   has_events_ = false;
   if (participant_) {
@@ -109,7 +131,7 @@ Answer CollectivesDriver::make(Call call, const Task& prepare, const Retention& 
   }
   Answer answer;
   try {
-    for (apply_events(); !participant_; apply_events()) wait_for_events([] { return false; });
+    for (apply_events(); !participant_; apply_events()) wait_for_events();
     if (call.serialize) lazy_caller_ = caller;
     participant_->set_retention(retention);
     participant_->begin(std::move(call));
@@ -145,17 +167,22 @@ Answer CollectivesDriver::wait_for_answer(const Task& prepare) {
       prepare();
       apply_events();
       participant_->prepared(size);
+    } else if (answer || participant_->wants_prepare()) {
+      wait_for_events(size_is_shown);
     } else {
-      wait_for_events([&] { return (answer || participant_->wants_prepare()) && size_is_shown(); });
+      wait_for_events();
     }
   }
 }
 
 void CollectivesDriver::wait_for_events(const std::function<bool()>& or_else) {
   const auto wait = [&](std::chrono::nanoseconds timeout) {
-    return gate_.wait(runtime::topic::features | runtime::topic::status, timeout,
-                      "a call of Collectives",
-                      [&] { return has_events_ || gate_.is_over() || or_else(); });
+    set_lent(participant_ && !or_else);
+    const bool woken = gate_.wait(
+        runtime::topic::features | runtime::topic::status, timeout, "a call of Collectives",
+        [&] { return has_events_ || gate_.is_over() || (or_else && or_else()); });
+    set_lent(false);
+    return woken;
   };
   if (!wait(nudge_after)) {
     if (participant_) participant_->nudge();

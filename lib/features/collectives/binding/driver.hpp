@@ -14,7 +14,8 @@ namespace skipring::features::collectives {
 ///
 /// A thread that is in a call or in shutdown attends the participant, and so the program's
 /// functions run on it. While none does, the progress thread does, because a rank that recovers may
-/// need an answer from one that is between calls.
+/// need an answer from one that is between calls. It also takes the routine steps of a small call,
+/// so that the caller is woken only for the answer.
 class CollectivesDriver final : public runtime::Binding, protocol::Feature {
  public:
   explicit CollectivesDriver(const runtime::Context& context);
@@ -22,7 +23,7 @@ class CollectivesDriver final : public runtime::Binding, protocol::Feature {
   /// Makes a call on behalf of the object `caller`, and waits for it. Throws its fault.
   Answer make(Call call, const Task& prepare, const Retention& retention, const void* caller);
   /// The function of a lazy checkpoint that `caller` made must not run any more.
-  void forget(const void* caller) { arrive(Forget{caller}); }
+  void forget(const void* caller);
 
   std::uint64_t version() const { return version_; }
   /// See Collectives::size().
@@ -39,7 +40,7 @@ class CollectivesDriver final : public runtime::Binding, protocol::Feature {
   using Event = std::variant<Incoming, protocol::ViewChange, Forget>;
 
   const char* name() const override { return "collective"; }
-  void on_view(const protocol::ViewChange& change) override { arrive(change); }
+  void on_view(const protocol::ViewChange& change) override;
   void on_messages(const protocol::Delivery& delivery) override;
 
   protocol::Feature& feature() override { return *this; }
@@ -47,19 +48,22 @@ class CollectivesDriver final : public runtime::Binding, protocol::Feature {
   bool needs_attention() const override { return shutdown_ == Shutdown::attending && has_events_; }
   void stop_attending() noexcept override;
 
-  void arrive(Event event);
+  /// Returns whether the attending thread must look.
+  bool arrive(Event event);
+  void set_lent(bool lent);
   void apply(Event& event);
   void enter(const protocol::ViewChange& change);
   void apply_events();
   void leave();
   void enter_shutdown();
   Answer wait_for_answer(const Task& prepare);
-  void wait_for_events(const std::function<bool()>& or_else);
+  void wait_for_events(const std::function<bool()>& or_else = nullptr);
 
   const runtime::Context context_;
   runtime::Gate& gate_;
   std::mutex mutex_;
   bool attended_ = false;
+  bool lent_ = false;  ///< the attending thread sleeps, and leaves routine messages to others
   bool closing_ = false;
   std::vector<Event> events_;  ///< empty unless attended
   std::atomic<bool> has_events_ = false;
