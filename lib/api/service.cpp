@@ -36,13 +36,20 @@ Address to_rank(Core& core, int rank, SendOptions options) {
   return {rank, options.channel};
 }
 
-[[gnu::always_inline]] inline bool send_payload(Core& core, const Address& to,
-                                                const Payload& payload, bool waits) {
+[[gnu::noinline]] bool send_slowly(Core& core, int rank, int channel, bool to_self,
+                                   const Payload& payload, bool waits) {
   const auto share = [&] { return Access::share(payload); };
-  return core.parts().messages.send(to, payload.bytes(), share, waits);
+  return core.parts().messages.send({rank, channel, to_self}, payload.bytes(), share, waits);
 }
 
-bool try_send_payload(Core& core, const Address& to, Payload& payload) {
+// The address stays in registers only if it is passed on field by field.
+[[gnu::always_inline]] inline bool send_payload(Core& core, Address to, const Payload& payload,
+                                                bool waits) {
+  return core.parts().messages.send_quickly(to, payload.bytes()) ||
+         send_slowly(core, to.destination, to.channel, to.to_self, payload, waits);
+}
+
+[[gnu::always_inline]] inline bool try_send_payload(Core& core, Address to, Payload& payload) {
   if (!send_payload(core, to, payload, false)) return false;
   if (!Access::large(payload).empty()) payload = {};
   return true;

@@ -39,9 +39,15 @@ void Links::forward(int process, const wire::Frame& frame, Bytes record) {
 }
 
 void Links::send_all(const std::vector<int>& processes, wire::Writer head) {
+  const bool may_move = !config_.survive_failures && head.capacity() <= copied_record_bytes;
   const Bytes record = head.bytes().subspan(wire::frame_header_bytes);
   if (record.size() <= copied_record_bytes) {
-    for (const int process : processes) append(process, record);
+    if (processes.size() == 1 && may_move && frames_[processes.front()].size() == 0) {
+      frames_[processes.front()] = std::move(head);  // others may still join it there
+      unflushed_.push_back(processes.front());
+    } else {
+      for (const int process : processes) append(process, record);
+    }
     return;
   }
   const wire::Frame frame{wire::seal_frame(head, epoch())};

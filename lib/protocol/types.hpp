@@ -63,7 +63,7 @@ struct Config {
 
   std::size_t window_bytes = 2 << 20;
   std::size_t all_windows_bytes = SIZE_MAX;  ///< bounds the sum over all origins
-  std::size_t frame_bytes = 64 << 10;
+  std::size_t frame_bytes = 128 << 10;
   std::size_t chunk_bytes = 1 << 20;
   std::size_t pipeline_chunks = 8;
   bool has_judge = false;
@@ -79,8 +79,9 @@ struct Config {
   std::size_t window_among(std::size_t processes) const {
     return std::clamp<std::size_t>(all_windows_bytes / processes, 1, window_bytes);
   }
-  /// Such a message travels from its own buffer, and is not packed with others.
-  bool is_large(std::size_t size) const { return size > frame_bytes / 4; }
+  /// A larger message travels from its own buffer, and is not packed with others.
+  std::size_t largest_small_bytes() const { return frame_bytes / 4; }
+  bool is_large(std::size_t size) const { return size > largest_small_bytes(); }
 };
 
 /// Messages of one origin that have arrived, in order.

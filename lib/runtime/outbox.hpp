@@ -76,9 +76,30 @@ class Outbox {
 
   Windows windows;
 
+  /// The quick way in: only if the lock is free, and the stream's open batch has room. It needs no
+  /// admit(), since what refuses submissions is followed by a command, which closes all batches.
+  [[gnu::always_inline]] bool try_append(protocol::Address to, wire::Bytes message,
+                                         Generation cause) {
+    if (!lock_.try_lock()) return false;
+    const Channel& channel = channels_[to.channel];
+    const auto rank = static_cast<std::size_t>(to.destination);
+    const Lane lane = to.destination == protocol::everyone ? channel.broadcasts
+                      : rank < channel.sends.size()        ? channel.sends[rank]
+                                                           : 0;
+    protocol::Batch* batch =
+        channel.kind == kind_of(to) ? open_batch(lane, to.channel, cause) : nullptr;
+    const bool fits = batch != nullptr && batch->has_room(message.size(), frame_bytes_);
+    if (fits) [[likely]] {
+      ++count_;
+      windows.take(to.channel, protocol::charge_of(message.size()) * (to.to_self ? 2 : 1));
+      batch->append_in_room(message);
+    }
+    lock_.unlock();
+    return fits;
+  }
+
   template <class Admit>
-  [[gnu::always_inline]] bool append(const protocol::Address& to, wire::Bytes message,
-                                     Generation cause, Admit admit) {
+  bool append(const protocol::Address& to, wire::Bytes message, Generation cause, Admit admit) {
     return enter(admit, [&] {
       Lane& lane = lane_for(to);
       std::uint64_t charge = protocol::charge_of(message.size());
@@ -144,7 +165,7 @@ class Outbox {
   };
 
   template <class Admit, class Add>
-  [[gnu::always_inline]] bool enter(Admit admit, Add add_one) {
+  bool enter(Admit admit, Add add_one) {
     std::unique_lock lock(lock_);
     if (!admit()) return false;
     add_one();
@@ -157,11 +178,15 @@ class Outbox {
 
   std::uint64_t end() const { return first_ + queued_.size(); }
 
+  static Kind kind_of(protocol::Address to) {
+    if (to.destination != protocol::everyone) return Kind::send;
+    return to.to_self ? Kind::broadcast_to_self : Kind::broadcast;
+  }
   // M5: nothing passes a message of another kind on its channel.
   Lane& lane_for(const protocol::Address& to) {
     Channel& channel = channels_[to.channel];
     const bool is_send = to.destination != protocol::everyone;
-    const Kind kind = is_send ? Kind::send : to.to_self ? Kind::broadcast_to_self : Kind::broadcast;
+    const Kind kind = kind_of(to);
     if (std::exchange(channel.kind, kind) != kind) channel.closed_below = end();
     if (!is_send) return channel.broadcasts;
     const auto rank = static_cast<std::size_t>(to.destination);

@@ -124,16 +124,20 @@ class Loop {
       all.need = std::max(all.need, turn.need);
       all.deadline = std::min(all.deadline, turn.deadline);
       if (turn.need != Need::nothing) {
-        // The longer the silence, the longer the sleep: the delay stays a fraction of the wait.
-        // A transfer over TCP moves only while MPI is called, and shows nothing until it ends.
-        const int fraction = turn.need == Need::attention ? 64 : 4;
-        const auto longest = turn.need == Need::listening ? client.poll_interval_with_wake_ups
-                                                          : client.poll_interval;
-        const auto pause = std::max((now - last_moved_) / fraction, shortest_sleep);
-        all.deadline = std::min(all.deadline, now + std::min(pause, longest));
+        all.deadline = std::min(all.deadline, now + pause(client, turn.need, now - last_moved_));
       }
     }
     return all;
+  }
+
+  /// The longer the silence, the longer the sleep: the delay stays a fraction of the wait.
+  static Clock::duration pause(const Client& client, Need need, Clock::duration silence) {
+    if (need == Need::listening && silence > transport::Waker::long_silence) {
+      return std::min(2 * silence, client.poll_interval_with_wake_ups);
+    }
+    // A transfer over TCP moves only while MPI is called, and shows nothing until it ends.
+    const int fraction = need == Need::attention ? 64 : 4;
+    return std::min(std::max(silence / fraction, shortest_sleep), client.poll_interval);
   }
 
   /// While no other thread has been given anything to do, a yield only makes them look in vain.

@@ -26,7 +26,7 @@ struct Settings {
   std::chrono::nanoseconds poll_interval = std::chrono::milliseconds(1);
   /// While datagrams from other nodes are known to arrive. A `poll_interval` that is given sets
   /// both.
-  std::chrono::nanoseconds poll_interval_with_wake_ups = std::chrono::milliseconds(25);
+  std::chrono::nanoseconds poll_interval_with_wake_ups = std::chrono::milliseconds(100);
   bool wake_socket = true;
   std::chrono::nanoseconds stall_timeout = std::chrono::seconds(5);
   std::chrono::nanoseconds failure_timeout = protocol::Config{}.failure_timeout;

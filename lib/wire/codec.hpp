@@ -34,6 +34,24 @@ concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 template <class T>
 concept HasFields = requires(T value) { value.fields(); };
 
+/// Like memcpy, without a call for the sizes of which millions are sent.
+inline void copy_short(std::byte* to, Bytes from) {
+  const std::size_t size = from.size();
+  const auto both_ends = [&]<std::size_t Part>(std::integral_constant<std::size_t, Part>) {
+    std::memcpy(to, from.data(), Part);
+    std::memcpy(to + size - Part, from.data() + size - Part, Part);
+  };
+  if (size - 8 <= 8) {
+    both_ends(std::integral_constant<std::size_t, 8>());
+  } else if (size - 16 <= 16) {
+    both_ends(std::integral_constant<std::size_t, 16>());
+  } else if (size - 32 <= 32) {
+    both_ends(std::integral_constant<std::size_t, 32>());
+  } else if (size > 0) {
+    std::memcpy(to, from.data(), size);
+  }
+}
+
 /// Appends to a pooled buffer that grows as needed.
 class Writer {
  public:
@@ -48,6 +66,7 @@ class Writer {
   }
 
   std::size_t size() const { return size_; }
+  std::size_t capacity() const { return block_.capacity(); }
   std::byte* data() const { return block_.data(); }
   Bytes bytes() const { return {data(), size_}; }
   /// Keeps the buffer alive; the range must not be written again.
@@ -55,7 +74,14 @@ class Writer {
 
   /// Makes room for `count` more bytes and returns their start.
   std::byte* extend(std::size_t count) {
+    reserve(count);
+    return claim(count);
+  }
+  /// The two halves of extend().
+  void reserve(std::size_t count) {
     if (block_.capacity() - size_ < count) grow(count);
+  }
+  std::byte* claim(std::size_t count) {
     return block_.data() + std::exchange(size_, size_ + count);
   }
   void put_raw(Bytes bytes) {

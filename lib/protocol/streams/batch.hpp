@@ -23,16 +23,24 @@ class Batch {
   bool takes(std::size_t size, std::size_t frame_bytes) const {
     return writer_.size() + sizeof(std::uint32_t) + size <= frame_bytes;
   }
+  /// The same, and its buffer need not grow.
+  bool has_room(std::size_t size, std::size_t frame_bytes) const {
+    return takes(size, std::min(frame_bytes, writer_.capacity()));
+  }
   void append(Bytes message) {
+    writer_.reserve(sizeof(std::uint32_t) + message.size());
+    append_in_room(message);
+  }
+  void append_in_room(Bytes message) {
     const auto size = static_cast<std::uint32_t>(message.size());
-    std::byte* at = writer_.extend(sizeof size + size);
-    // Another core has last read this buffer. Unless its lines are claimed ahead, the caller's next
+    std::byte* at = writer_.claim(sizeof size + size);
+    ++count_;
+    charge_ += charge_of(size);
+    // Another core has last read this buffer. Unless its lines are fetched ahead, the caller's next
     // atomic operation waits for these stores.
     __builtin_prefetch(at + 512, 1);
     std::memcpy(at, &size, sizeof size);
-    if (size > 0) std::memcpy(at + sizeof size, message.data(), size);
-    ++count_;
-    charge_ += charge_of(size);
+    wire::copy_short(at + sizeof size, message);
   }
   void add_charge(std::uint64_t charge) { charge_ += charge; }
 

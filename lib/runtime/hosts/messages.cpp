@@ -3,7 +3,11 @@
 namespace skipring::runtime {
 
 Messages::Messages(const Context& context, protocol::Node& node, const protocol::Config& config)
-    : context_(context), gate_(context.gate), node_(node), config_(config) {}
+    : context_(context),
+      gate_(context.gate),
+      node_(node),
+      largest_small_bytes_(
+          std::min(config.largest_small_bytes(), context.settings.max_message_bytes)) {}
 
 void Messages::refuse(int rank) {
   if (!gate_.admits()) gate_.refuse();

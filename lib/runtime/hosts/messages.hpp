@@ -12,27 +12,36 @@ class Messages final : public protocol::MessageHost {
 
   // Any thread. Channels are in range.
 
+  /// Sends a small message if nothing is in the way and its stream has an open batch, as in a
+  /// flood.
+  [[gnu::always_inline]] bool send_quickly(protocol::Address to, wire::Bytes bytes) {
+    const Running& running = running_callback;
+    Gate& gate = gate_;
+    return bytes.size() <= largest_small_bytes_ && gate.admits(running) &&
+           (to.destination == protocol::everyone ||
+            gate.membership.surely_reaches(to.destination)) &&
+           (running.gate != nullptr || gate.outbox.windows.has_room(to.channel)) &&
+           gate.outbox.try_append(to, bytes, gate.cause(running));
+  }
   /// Without room it waits, or else returns false. `take_bytes()` gives a Slice of `bytes`; it is
   /// called only for a large message that is sure to be sent.
   template <class TakeBytes>
-  [[gnu::always_inline]] bool send(const protocol::Address& to, wire::Bytes bytes,
-                                   TakeBytes take_bytes, bool waits) {
+  bool send(const protocol::Address& to, wire::Bytes bytes, TakeBytes take_bytes, bool waits) {
     const Running running = running_callback;
     const auto admitted = [&] {
       return gate_.admits(running) &&
              (to.destination == protocol::everyone || gate_.membership.reaches(to.destination));
     };
     context_.check_size(bytes.size());
-    refuse_in_forked_child();
-    if (running.gate == nullptr && !gate_.outbox.windows.has_room(to.channel)) [[unlikely]] {
-      if (!admitted()) refuse(to.destination);
+    if (!admitted()) refuse(to.destination);
+    if (running.gate == nullptr && !gate_.outbox.windows.has_room(to.channel)) {
       if (!waits) return false;
       wait_for_room(to.channel);
     }
     const Generation cause = gate_.cause(running);
     const auto large = [&] { return LargeMessage{to, take_bytes()}; };
-    if (config_.is_large(bytes.size()) ? gate_.outbox.push(large, cause, admitted)
-                                       : gate_.outbox.append(to, bytes, cause, admitted)) {
+    if (bytes.size() > largest_small_bytes_ ? gate_.outbox.push(large, cause, admitted)
+                                            : gate_.outbox.append(to, bytes, cause, admitted)) {
       return true;
     }
     refuse(to.destination);
@@ -68,7 +77,7 @@ class Messages final : public protocol::MessageHost {
   const Context context_;
   Gate& gate_;
   protocol::Node& node_;
-  const protocol::Config config_;
+  const std::size_t largest_small_bytes_;
   std::array<std::atomic<InboxQueue<Message>*>, protocol::user_channels> inboxes_{};
   mutable std::mutex making_;
   std::vector<std::unique_ptr<InboxQueue<Message>>> made_;

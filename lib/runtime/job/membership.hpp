@@ -30,8 +30,10 @@ class Membership {
   bool only_leavers_remain() const;
 
   bool reaches(int rank) const {
-    return rank >= 0 && (rank < all_reachable_below_.load() || reaches_beyond_gap(rank));
+    return rank >= 0 && (surely_reaches(rank) || reaches_beyond_gap(rank));
   }
+  /// For a rank from 0. It takes no lock, and so knows only the ranks below the first gap.
+  bool surely_reaches(int rank) const { return rank < all_reachable_below_.load(); }
   [[noreturn]] void throw_unreachable(int rank) const;
 
  private:

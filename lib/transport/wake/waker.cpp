@@ -14,7 +14,6 @@ constexpr auto short_silence = 200us;
 // A process that sends to very many in turn would spend its time on datagrams. Beyond this many in
 // a long silence's time, it wakes only those that it has left alone for that long.
 constexpr int largest_burst = 64;
-constexpr auto long_silence = 4ms;
 
 }  // namespace
 

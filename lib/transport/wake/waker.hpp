@@ -12,6 +12,9 @@ namespace skipring::transport {
 /// a time owns it.
 class Waker {
  public:
+  /// A frame after such a silence always comes with a datagram.
+  static constexpr std::chrono::milliseconds long_silence{4};
+
   /// It wakes nobody.
   Waker() = default;
   /// `addresses` and `nodes` are by process. Sends the datagrams that show whether any arrive.

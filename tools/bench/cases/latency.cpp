@@ -68,14 +68,14 @@ void measure_one_way(Run& run) {
   run.report(row);
 }
 
-[[maybe_unused]] void measure_after_silence(Run& run) {
+void measure_after_silence(Run& run, const std::string& where, std::optional<double> target) {
   const auto [ours, theirs] =
       run.interleave([&] { return round_trip_by_service(run, run.count(9), 50ms); },
                      [&] { return round_trip_by_mpi(run, run.count(9), 50ms); });
-  run.report({.work = "round trip after 50 ms of silence, 2 pretend nodes",
+  run.report({.work = "round trip after 50 ms of silence, " + where,
               .baseline = "a rank that spins in MPI_Recv",
               .unit = "us",
-              .target = 10,
+              .target = target,
               .ours = ours,
               .theirs = theirs});
 }
@@ -130,15 +130,21 @@ void measure_idle(Run& run, const char* work) {
 const Registered one_way({.name = "latency-one-way",
                           .summary = "a ping-pong of sends",
                           .measure = measure_one_way});
+const Registered after_silence_here({.name = "latency-wake",
+                                     .summary = "the first message within a node after a silence",
+                                     .measure = [](Run& run) {
+                                       measure_after_silence(run, "one node", {});
+                                     }});
 #ifndef OPEN_MPI  // its mpiexec cannot pretend that one host is two
 const Registered after_silence({.name = "latency-silence",
                                 .summary = "the first message between nodes after a silence",
-                                .measure = measure_after_silence,
+                                .measure =
+                                    [](Run& run) { measure_after_silence(run, "2 nodes", 10); },
                                 .launcher = {"-launcher", "fork", "-hosts", "a:1,b:1"}});
 const Registered idle_nodes(
     {.name = "idle-cpu-nodes",
      .summary = "the CPU time of an idle service on several nodes",
-     .measure = [](Run& run) { measure_idle(run, "CPU time of an idle rank, 2 pretend nodes"); },
+     .measure = [](Run& run) { measure_idle(run, "CPU time of an idle rank, 2 nodes"); },
      .launcher = {"-launcher", "fork", "-hosts", "a:1,b:1"}});
 #endif
 const Registered own_ping_pong({.name = "idle-ping-pong",
