@@ -98,6 +98,7 @@ void Engine::take(Submission& submission) {
     parts_.messages.take(*message, cause);
   } else if (auto* proposal = std::get_if<NewProposal>(&submission.what)) {
     parts_.proposals.take(*proposal, cause);
+    ++bundled_;
   } else if (const auto* ended = std::get_if<CallbackEnded>(&submission.what)) {
     counters_.callbacks_ended.add();
     ended->run();

@@ -35,7 +35,7 @@ class Engine final : public Driven, transport::Mesh::Listener {
   observe::Counters& counters_;
   protocol::Node& node_;
   transport::Network& network_;
-  std::size_t bundled_ = 0;       // messages of features, in this turn
+  std::size_t bundled_ = 0;       // proposals and messages of features, in this turn
   Clock::time_point deadline_{};  // the node's, which only its events change
   bool winding_down_ = false;
   bool was_expecting_ = false;  // the last turn has asked to be polled for a frame

@@ -27,12 +27,12 @@ class Queue {
   }
   /// Behind all that was appended before. One thread at a time may append, and any may be next.
   void append(T&& item) {
-    if (!queue_.enqueue(line_, std::move(item))) throw std::bad_alloc();
+    if (!queue_.enqueue(line(), std::move(item))) throw std::bad_alloc();
   }
   /// Appends `count` items from an input iterator, all or none.
   template <class Iterator>
   void append(Iterator first, std::size_t count) {
-    if (!queue_.enqueue_bulk(line_, first, count)) throw std::bad_alloc();
+    if (!queue_.enqueue_bulk(line(), first, count)) throw std::bad_alloc();
   }
 
   /// May miss an item while another thread is taking one; size() does not.
@@ -44,6 +44,12 @@ class Queue {
   std::size_t size() const { return queue_.size_approx(); }
 
  private:
+  // g++ would else warn of the null producer that the constructor has ruled out.
+  moodycamel::ProducerToken& line() {
+    if (!line_.valid()) __builtin_unreachable();
+    return line_;
+  }
+
   moodycamel::ConcurrentQueue<T, QueueTraits> queue_{0};
   moodycamel::ProducerToken line_{queue_};
 };

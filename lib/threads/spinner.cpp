@@ -23,6 +23,7 @@ constexpr Clock::duration between_moves = 1ms;
 }  // namespace
 
 Clock::time_point deadline_after(std::chrono::nanoseconds timeout) {
+  if (timeout == std::chrono::nanoseconds::max()) return Clock::time_point::max();
   const Clock::time_point now = Clock::now();
   if (timeout >= Clock::time_point::max() - now) return Clock::time_point::max();
   return now + std::max(timeout, 0ns);

@@ -75,9 +75,11 @@ void Mesh::send(int process, wire::Frame frame) {
   if (pairs_ && !pairs_->unsaid.contains(process)) return;
   written_[process] = true;
   waker_.wake(process);  // first, because waking takes longer than the frame
+  // The count and the frame cross to the other core side by side, unless a death could part them.
+  if (!canary_words_) announce(process);
   post_send(process, std::move(frame.head), head_tag, false);
   if (!frame.body.empty()) post_send(process, std::move(frame.body), body_tag, false);
-  announce(process);
+  if (canary_words_) announce(process);
 }
 
 void Mesh::post_send(int process, wire::Slice bytes, int tag, bool synchronous) {
