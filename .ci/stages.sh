@@ -11,6 +11,8 @@ files() {
   done
 }
 
+one_thread_suites=(--no-suite topology --no-suite protocol --no-suite sim --no-suite serial)
+
 stage_format() {
   files '*.[ch]' '*.[ch]pp' | xargs clang-format-19 --dry-run --Werror && count 1 0
 }
@@ -35,23 +37,30 @@ stage_tidy() {
 
 stage_test() {
   # One test starts a job with the launcher of another MPI.
-  conda_mpi openmpi >/dev/null && run_tests build-test -Dwerror=true
+  conda_mpi openmpi >/dev/null && SKIPRING_TEST_UNITY=yes run_tests build-test -Dwerror=true
+}
+
+# S1: the tests that have a service, and ThreadSanitizer's, with the waiting threads driving.
+stage_driven() {
+  local status=0
+  export SKIPRING_WAITERS_DRIVE=on
+  SKIPRING_TEST_UNITY=yes run_tests build-test -Dwerror=true "${one_thread_suites[@]}" || status=1
+  folder=build-tsan stage_tsan && return "$status"
 }
 
 stage_packaging() {
   local way
   for way in $(tests/packaging/run --list | sed 's/\<cray\>//'); do
-    if tests/packaging/run "$way"; then count 1 0; else count 0 1; fi
+    if SKIPRING_TEST_UNITY=yes tests/packaging/run "$way"; then count 1 0; else count 0 1; fi
   done
 }
 
 # Apart from the other ways, because ccache cannot serve it from the tested build.
 stage_cray() { tests/packaging/run cray && count 1 0; }
 
-# The later builds are made for speed: in unity groups, and without optimisation.
+# The later builds are made for speed, without optimisation.
 run_variant() {
-  CXX=$root/.ci/unity-cxx run_tests "build-$stage" -Dunity=on -Dunity_size=1000 -Doptimization=0 \
-    "$@"
+  SKIPRING_TEST_UNITY=yes run_tests "${folder:-build-$stage}" -Doptimization=0 "$@"
 }
 
 # Line tables are enough for a report's stack.
@@ -70,8 +79,7 @@ stage_asan() {
 
 stage_tsan() {
   export TSAN_OPTIONS="halt_on_error=1 second_deadlock_stack=1 suppressions=$root/.ci/tsan.supp"
-  # These suites run on one thread.
-  run_sanitized thread --no-suite topology --no-suite protocol --no-suite sim --no-suite serial
+  run_sanitized thread "${one_thread_suites[@]}"
 }
 
 # solve_from_install: installs this stage's build, and has that demo solve a TSPLIB file.

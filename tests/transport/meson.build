@@ -15,6 +15,13 @@ mpi_tests += {
   'ranks': [3],
 }
 
+mpi_tests += {
+  'name': 'waking other nodes',
+  'exe': executable('wake-test', 'wake_test.cpp', dependencies: [mpi_test_dep, internals_dep]),
+  'ranks': [2],
+  'nodes': 'a:1,b:1',
+}
+
 if mpiexec_is_hydra
   job_tests += {
     'name': 'guarantees over TCP between hosts',

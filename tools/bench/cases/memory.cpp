@@ -130,7 +130,7 @@ class MemoryCase {
     for (const int scale : {1, 10}) {
       add("inbox", scale, [=](Run& run) { measure_full_inbox(run, 256 * scale); });
       add("kept", scale, [=](Run& run) { measure_kept(run, 2 * scale); });
-      add("open", scale, [=](Run& run) { measure_open(run, run.count(10'000 * scale)); });
+      add("open", scale, [=](Run& run) { measure_open(run, run.count(100'000 * scale)); });
       add("backlog", scale, [=](Run& run) { measure_backlog(run, run.count(100'000 * scale)); });
     }
     std::ranges::sort(parts_);
