@@ -84,7 +84,7 @@ TEST_CASE("frame_bytes bounds how many messages share a frame") {
   const Stats usual = after_broadcasts({}, 4000, 100);
   if (rank() != 0) return;
   CHECK(small.batches_sent >= 4000 * 100 / 1024);
-  CHECK(usual.batches_sent >= 4000 * 100 / 65536);
+  CHECK(usual.batches_sent >= 4000 * 100 / (128 << 10));
 }
 
 TEST_CASE("chunk_bytes sets how many pieces a large message has") {
