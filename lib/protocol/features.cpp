@@ -1,7 +1,5 @@
 #include "protocol/features.hpp"
 
-#include "protocol/uncounted.hpp"
-
 namespace skipring::protocol {
 
 class Features::Seat final : public Port {
@@ -16,10 +14,10 @@ class Features::Seat final : public Port {
 
  private:
   void send(int rank, const Slice& message, Generation cause) override {
-    sender_.append({rank, channel_}, message, note(cause));
+    sender_.append({rank, channel_}, message, context_.workload.note(cause));
   }
   void broadcast(const Slice& message, bool to_self, Generation cause) override {
-    sender_.append({everyone, channel_, to_self}, message, note(cause));
+    sender_.append({everyone, channel_, to_self}, message, context_.workload.note(cause));
   }
   Generation generation_of(Generation cause) const override {
     return context_.workload.generation_of(cause);
@@ -44,10 +42,6 @@ class Features::Seat final : public Port {
     return sender_.has_backlog() ? std::nullopt : std::optional(sender_.mark());
   }
   bool delivered(std::uint64_t mark) const override { return sender_.delivered(mark); }
-
-  Generation note(Generation cause) {
-    return cause == uncounted ? cause : context_.workload.note(cause);
-  }
 
   Context& context_;
   Sender& sender_;

@@ -30,6 +30,9 @@ inline constexpr Time never = Time::max();
 using Generation = std::uint64_t;
 /// In place of a generation: the call came from one of the application's own threads.
 inline constexpr Generation from_application = std::numeric_limits<Generation>::max();
+/// As the cause of a feature's message: no quiesce or quiet round waits for what it leads to.
+/// Shutdown does, so that it finds the links empty.
+inline constexpr Generation in_background = from_application - 1;
 
 /// In place of a destination rank.
 inline constexpr int everyone = -1;

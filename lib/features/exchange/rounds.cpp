@@ -1,7 +1,5 @@
 #include "features/exchange/rounds.hpp"
 
-#include "protocol/uncounted.hpp"
-
 namespace skipring::features::exchange {
 
 Rounds::Object& Rounds::object_for(const Terms& terms) {
@@ -111,19 +109,14 @@ void Rounds::pass_down(Object& object, const wire::Slice& result) {
   if (!items.empty()) listener_.received(object.terms.id, result, items);
 }
 
-void Rounds::on_ending(protocol::Ending ending) {
-  in_shutdown_ |= ending == protocol::Ending::shutdown_begun;
-}
-
 wire::Writer Rounds::begin(Step step, const Object& object) const {
   wire::Writer writer;
   writer.put(Head{step, epoch_, object.terms});
   return writer;
 }
 
-// Shutdown must find the links empty. It waits for an open round, and for no period.
 void Rounds::send(int rank, const wire::Slice& message) {
-  port().send(rank, message, in_shutdown_ ? protocol::only_for_shutdown : protocol::uncounted);
+  port().send(rank, message, protocol::in_background);
 }
 
 }  // namespace skipring::features::exchange

@@ -52,7 +52,6 @@ class Rounds final : public protocol::Feature {
   const char* name() const override { return "exchange"; }
   void on_view(const protocol::ViewChange& change) override;
   void on_messages(const protocol::Delivery& delivery) override;
-  void on_ending(protocol::Ending ending) override;
   void advance(protocol::Time now) override;
   protocol::Time next_deadline() const override;
 
@@ -88,7 +87,6 @@ class Rounds final : public protocol::Feature {
   protocol::Tree tree_;
   std::uint64_t epoch_ = 0;
   bool is_root_ = false;
-  bool in_shutdown_ = false;
 };
 
 }  // namespace skipring::features::exchange

@@ -34,7 +34,7 @@ void Endings::advance() {
     round_ended(WaveKind::quiet);
   }
   if (shutting_down_ && !work.busy() && !work.quiesce_pending() &&
-      shutdown_.offer({work.activity(), 0})) {
+      shutdown_.offer({work.all_activity(), 0})) {
     round_ended(WaveKind::shutdown);
   }
 }

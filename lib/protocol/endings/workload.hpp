@@ -18,7 +18,7 @@ class Workload {
   }
 
   void touch(Generation generation) {
-    ++activity_;
+    ++(generation == in_background ? background_activity_ : activity_);
     if (generation <= due_) ++due_activity_;
   }
   /// Something that `cause` began is happening now. Returns its generation.
@@ -51,6 +51,7 @@ class Workload {
   bool busy() const { return !work_.empty(); }
   bool has_holds() const { return !holds_.empty(); }
   std::uint64_t activity() const { return activity_; }
+  std::uint64_t all_activity() const { return activity_ + background_activity_; }
 
   // The same, for the generations that the oldest unfinished quiesce covers.
   bool due_busy() const { return busy() && work_.begin()->first <= due_; }
@@ -76,6 +77,7 @@ class Workload {
   Generation current_ = 0;
   Generation due_ = 0;
   std::uint64_t activity_ = 0;
+  std::uint64_t background_activity_ = 0;
   std::uint64_t due_activity_ = 0;
 };
 
