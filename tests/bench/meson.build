@@ -20,6 +20,14 @@ job_tests += [
     'suites': ['slow'],
   },
   {
+    'name': 'it measures offers to a Best',
+    'exe': skipring_bench,
+    'ranks': [2],
+    'args': ['--quick', 'best'],
+    'output': ['^the last of 2,000 offers', '^Best::offer'],
+    'suites': ['slow'],
+  },
+  {
     'name': 'it measures the heap',
     'exe': skipring_bench,
     'args': ['--quick', 'memory'],

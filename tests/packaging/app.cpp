@@ -2,6 +2,10 @@
 
 #include <iostream>
 
+#ifdef CEREAL_MACROS_HPP_
+#error "only <skipring/toolkit.hpp> may need cereal"
+#endif
+
 int main(int argc, char** argv) {
   const skipring::Environment mpi(argc, argv);
   bool taken = false;

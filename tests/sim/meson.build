@@ -30,6 +30,8 @@ if is_variable('skipring_sim')
     'faults at 40 ranks': ['--mode', 'faults', '--ranks', '40', '--runs', '3'],
     'state is kept only for origins heard from': ['--mode', 'scale', '--ranks', '256'],
     'a pool at 64 ranks': ['--mode', 'pool-scale', '--ranks', '64'],
+    'an exchange among 256 ranks': ['--mode', 'exchange-scale', '--ranks', '256'],
+    'superseded offers are dropped': ['--mode', 'best-scale', '--ranks', '64'],
     'timed': ['--mode', 'timed', '--ranks', '4'],
   }
     job_tests += {

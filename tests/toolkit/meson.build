@@ -34,6 +34,12 @@ job_tests += [
     'output': ['the last offer of a rank that left is here'],
   },
   objects_job + {
+    'name': 'a stall report names the rank that holds up a Best',
+    'args': ['a_stall_names_the_silent_rank'],
+    'ranks': [2],
+    'output': ['the stall is reported'],
+  },
+  objects_job + {
     'name': 'a rank that joins and differs on an object',
     'args': ['a_joiner_differs'],
     'ranks': [3],

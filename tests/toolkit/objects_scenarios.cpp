@@ -7,6 +7,8 @@
 #include "runtime/helpers.hpp"
 #include "support/scenario.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <set>
 
@@ -113,4 +115,24 @@ SCENARIO(a_joiner_differs) {
   });
   EXPECT(thrown.kind_name == "mismatch");
   say("caught: " + thrown.text);
+}
+
+SCENARIO(a_stall_names_the_silent_rank) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  Journal log;
+  Options options{.tuning = {.stall_timeout = 200ms}};
+  options.log_sink = sink_into(log);
+  Service service(MPI_COMM_WORLD, options);
+  Best<int> best(service, "best");
+  service.quiesce().get();
+  const auto other = static_cast<pid_t>(allgather(getpid()).back());
+  if (rank() > 0) return;
+  EXPECT(kill(other, SIGSTOP) == 0);
+  wait_until([&, score = 0]() mutable {
+    best.offer(--score);
+    return log.has_line({"a Best", "rank 1 does not answer"});
+  });
+  EXPECT(kill(other, SIGCONT) == 0);
+  say("the stall is reported");
 }

@@ -8,7 +8,11 @@
 
 #include <doctest/doctest.h>
 
+#include <unistd.h>
+
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <set>
 #include <thread>
 
@@ -18,7 +22,7 @@ using namespace test;
 
 namespace {
 
-TEST_CASE("a name serves one object, even after that has ended") {
+TEST_CASE("T1: a name serves one object, even after that has ended") {
   Service service(MPI_COMM_WORLD);
   {
     const Stop stop(service, "x");
@@ -35,7 +39,7 @@ TEST_CASE("a name serves one object, even after that has ended") {
   CHECK_FAILS(closed, exchange.share("late"));
 }
 
-TEST_CASE("ranks that differ on an object all get a mismatch that says how") {
+TEST_CASE("T1: ranks that differ on an object all get a mismatch that says how") {
   if (size() == 1) return;
   const auto differ = [](const char* words, auto usual, auto odd) {
     Service service(MPI_COMM_WORLD);
@@ -57,7 +61,7 @@ TEST_CASE("ranks that differ on an object all get a mismatch that says how") {
       [](Service& service) { const Exchange odd(service, "tour", {.budget_bytes = 7}); });
 }
 
-TEST_CASE("what arrives before an object is made is kept") {
+TEST_CASE("T1: what arrives before an object is made is kept") {
   Service service(MPI_COMM_WORLD);
   const ExchangeOptions quick{.period = 1ms};
   if (rank() == last_rank()) {
@@ -92,7 +96,7 @@ void check_order(Service& service, const std::string& name, std::vector<Score> a
   CHECK_FALSE(least.offer(ascending[1]));
 }
 
-TEST_CASE("scores keep their order over the whole range of their type") {
+TEST_CASE("B1: scores keep their order over the whole range of their type") {
   Service service(MPI_COMM_SELF);
   check_order<std::int64_t>(service, "long", {INT64_MIN, -1, 0, 1, INT64_MAX});
   check_order<std::uint64_t>(service, "unsigned", {0, 1, INT64_MAX, UINT64_MAX});
@@ -104,7 +108,7 @@ TEST_CASE("scores keep their order over the whole range of their type") {
   CHECK((best.offer(0.0) && !best.offer(-0.0)));
 }
 
-TEST_CASE("after a quiesce all have the best entry, and among equals the lowest origin's") {
+TEST_CASE("B1: after a quiesce all have the best entry, and among equals the lowest origin's") {
   Service service(MPI_COMM_WORLD, {.callback_threads = 0, .tuning = small_pieces()});
   Best<int> best(service, "best");
   for (int round = 0; round < 30; ++round) {
@@ -123,7 +127,7 @@ TEST_CASE("after a quiesce all have the best entry, and among equals the lowest 
   }
 }
 
-TEST_CASE("improving without pause takes no memory, little traffic, and holds up no quiesce") {
+TEST_CASE("B2: improving without pause takes no memory, little traffic, and holds up no quiesce") {
   Service service(MPI_COMM_WORLD);
   Best<std::int64_t> best(service, "best");
   const Payload witness = pattern(4096, 1);
@@ -145,7 +149,8 @@ TEST_CASE("improving without pause takes no memory, little traffic, and holds up
   CHECK(process_status("VmRSS") - before_kib < 128 << 10);
 }
 
-TEST_CASE("on_improved is a callback that sees ever better entries, and a quiesce waits for it") {
+TEST_CASE(
+    "T2: on_improved is a callback that sees ever better entries, and a quiesce waits for it") {
   Service service(MPI_COMM_WORLD, {.callback_threads = 2});
   std::vector<int> seen;
   Best<int> best(service, "best");
@@ -160,7 +165,7 @@ TEST_CASE("on_improved is a callback that sees ever better entries, and a quiesc
   CHECK(std::ranges::is_sorted(seen, std::greater()));
 }
 
-TEST_CASE("a Best's destructor waits for on_improved, which may also destroy it") {
+TEST_CASE("T2: a Best's destructor waits for on_improved, which may also destroy it") {
   Service service(MPI_COMM_SELF);
   std::atomic<int> step = 0;
   auto best = std::make_unique<Best<int>>(service, "waits");
@@ -184,7 +189,7 @@ TEST_CASE("a Best's destructor waits for on_improved, which may also destroy it"
   CHECK(best == nullptr);
 }
 
-TEST_CASE("an exception in on_improved fails the service") {
+TEST_CASE("T2: an exception in on_improved fails the service") {
   Service service(MPI_COMM_WORLD);
   Best<int> best(service, "best");
   if (rank() == 0) best.on_improved([](const auto&) { throw std::runtime_error("no disk"); });
@@ -193,7 +198,7 @@ TEST_CASE("an exception in on_improved fails the service") {
   CHECK_FAILS_SAYING(aborted, "no disk", service.quiesce().get());
 }
 
-TEST_CASE("a stop reaches flag and token on ranks that run no callbacks") {
+TEST_CASE("B3: a stop reaches flag and token on ranks that run no callbacks") {
   Service service(MPI_COMM_WORLD, {.callback_threads = 0});
   Stop stop(service, "stop");
   const std::stop_token token = stop.token();
@@ -215,7 +220,8 @@ TEST_CASE("a stop reaches flag and token on ranks that run no callbacks") {
   CHECK(service.stats().stops_requested == 1);
 }
 
-TEST_CASE("a round brings the cheapest items of the job, equal ones once, and not a rank's own") {
+TEST_CASE(
+    "X1: a round brings the cheapest items of the job, equal ones once, and not a rank's own") {
   constexpr int item_bytes = 100, fitting = 40, each = 500;
   Service service(MPI_COMM_WORLD, {.tuning = small_pieces()});
   Exchange exchange(service, "items", {.budget_bytes = item_bytes * fitting, .period = 500ms});
@@ -242,7 +248,7 @@ TEST_CASE("a round brings the cheapest items of the job, equal ones once, and no
   CHECK(allreduce(static_cast<std::int64_t>(stats.items_shared - stats.items_dropped)) == fitting);
 }
 
-TEST_CASE("a flood keeps to the budget, and holds up no ending") {
+TEST_CASE("X1 X2: a flood keeps to the budget, and holds up no ending") {
   constexpr std::size_t budget = 256;
   const auto period = 2ms;
   const auto start = std::chrono::steady_clock::now();
@@ -261,9 +267,13 @@ TEST_CASE("a flood keeps to the budget, and holds up no ending") {
         budget * static_cast<std::size_t>((std::chrono::steady_clock::now() - start) / period));
   service.quiesce().get();
   CHECK_FALSE(service.inbox().pop_until_quiet());
+  // Nor when the rounds pass through a rank that has shut down.
+  if (rank() == 0) sharer = {};
+  if (rank() == 0) service.shutdown();
+  CHECK_FALSE(service.inbox().pop_until_quiet());
 }
 
-TEST_CASE("an idle exchange sends nothing, and shutdown waits for no period") {
+TEST_CASE("X2: an idle exchange sends nothing, and shutdown waits for no period") {
   Service service(MPI_COMM_WORLD);
   Exchange exchange(service, "quick", {.period = 1ms});
   Exchange slow(service, "slow", {.period = std::chrono::nanoseconds::max()});
@@ -278,7 +288,7 @@ TEST_CASE("an idle exchange sends nothing, and shutdown waits for no period") {
   barrier();
 }
 
-TEST_CASE("an unread inbox drops its oldest items, and slows nobody") {
+TEST_CASE("X2: an unread inbox drops its oldest items, and slows nobody") {
   if (size() == 1) return;
   constexpr int count = 40;
   Service service(MPI_COMM_WORLD, {.inbox_limit_bytes = 4000});
@@ -295,6 +305,33 @@ TEST_CASE("an unread inbox drops its oldest items, and slows nobody") {
   REQUIRE(left.size() == 4);
   CHECK(number_of(left.front()) == count - 4);
   CHECK(service.stats().items_dropped == count - 4);
+}
+
+TEST_CASE("the trace shows each kind's events, under the object's name") {
+  const auto path = std::filesystem::temp_directory_path() /
+                    ("skipring-objects-" + std::to_string(allreduce(getpid(), MPI_MAX)) + ".json");
+  setenv("SKIPRING_TRACE", path.c_str(), 1);
+  {
+    Service service(MPI_COMM_WORLD);
+    unsetenv("SKIPRING_TRACE");
+    Best<int> best(service, "a \"tour\"");
+    Stop stop(service, "halt");
+    Exchange exchange(service, "clauses", {.period = 1ms});
+    barrier();
+    best.offer(1);
+    stop.request();
+    exchange.share(numbered(rank(), 8));
+    if (size() > 1) exchange.inbox().pop();
+  }
+  barrier();
+  if (rank() > 0) return;
+  Journal events;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) events.add(line);
+  CHECK(events.has_line({R"("name":"improved")", R"("object":"a \"tour\"")", R"("origin":0)"}));
+  CHECK(events.has_line({R"("name":"stop requested")", R"("object":"halt")"}));
+  CHECK(events.has_line({R"("name":"round")", R"("object":"clauses")"}) == (size() > 1));
+  std::filesystem::remove(path);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 # A case is a file in cases/: see bench.hpp.
 bench_cases = files(
+  'cases/best.cpp',
   'cases/bookmark.cpp',
   'cases/collectives.cpp',
   'cases/flood.cpp',

@@ -1,7 +1,10 @@
 # Each feature's mode, and its files. The test suite runs each of these modes.
 sim_features = {
+  'best': files('features/best.cpp'),
+  'exchange': files('features/exchange.cpp'),
   'gather': files('features/gather.cpp'),
   'participants': files('features/participants.cpp'),
+  'names': files('features/names.cpp'),
   'polls': files('features/polls.cpp'),
   'pool': files(
     'features/pool/scale.cpp',
@@ -18,6 +21,7 @@ sim_sources = files(
   'collectives/schedule.cpp',
   'collectives/script.cpp',
   'faults.cpp',
+  'features/objects_scale.cpp',
   'machine.cpp',
   'main.cpp',
   'message_ledger.cpp',

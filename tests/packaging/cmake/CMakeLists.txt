@@ -10,6 +10,9 @@ target_link_libraries(app PRIVATE skipring::skipring)
 add_executable(c ../app.c)
 target_link_libraries(c PRIVATE skipring::skipring)
 
+add_executable(toolkit ../toolkit.cpp)
+target_link_libraries(toolkit PRIVATE skipring::toolkit)
+
 add_executable(rlo ../rlo.c)
 target_link_libraries(rlo PRIVATE skipring::rlo)
 
