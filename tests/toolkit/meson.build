@@ -34,6 +34,12 @@ job_tests += [
     'output': ['the last offer of a rank that left is here'],
   },
   objects_job + {
+    'name': 'a rank leaves while its threads offer',
+    'args': ['a_rank_leaves_amid_offers'],
+    'ranks': [2],
+    'output': ['all offers have ended'],
+  },
+  objects_job + {
     'name': 'a stall report names the rank that holds up a Best',
     'args': ['a_stall_names_the_silent_rank'],
     'ranks': [2],

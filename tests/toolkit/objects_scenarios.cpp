@@ -11,6 +11,7 @@
 
 #include <csignal>
 #include <set>
+#include <thread>
 
 using namespace skipring;
 using namespace std::chrono_literals;
@@ -102,6 +103,29 @@ SCENARIO(objects_outlast_resizes) {
   hear_from_all(service, exchange);
   EXPECT(best.bound() == last);
   say("the last offer of a rank that left is here");
+}
+
+// A refused offer waits up to `stall_timeout` for the last view, so it must not hold that view up.
+SCENARIO(a_rank_leaves_amid_offers) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  Service service(MPI_COMM_WORLD, {.tuning = {.stall_timeout = 1h}});
+  Best<long> best(service, "best");
+  service.quiesce().get();
+  if (rank() == 0) return await_view(service, 1);
+  std::atomic<long> score = 0;
+  const auto offer_until_closed = [&] {
+    const Thrown thrown = thrown_by([&] {
+      while (true) best.offer(--score);
+    });
+    EXPECT(thrown.kind_name == "closed");
+  };
+  std::array<std::jthread, 8> threads;
+  for (std::jthread& thread : threads) thread = std::jthread(offer_until_closed);
+  wait_until([&] { return score < -100'000; });
+  service.resize(1);
+  for (std::jthread& thread : threads) thread.join();
+  say("all offers have ended");
 }
 
 SCENARIO(a_joiner_differs) {

@@ -38,18 +38,20 @@ bool Bests::offer(Cell& cell, std::uint64_t key, const Payload& witness) {
   Entry entry{key, gate.membership.rank()};
   if (witness.size() > 0) entry.witness = detail::Access::share(witness);
 
-  const std::lock_guard lock(cell.mutex);
+  std::unique_lock lock(cell.mutex);
   if (cell.entry &&
       std::pair(cell.entry->key, cell.entry->origin) <= std::pair(key, entry.origin)) {
     return false;
   }
-  if (const Generation cause = gate.cause(); std::ranges::count(cell.causes, cause) == 0) {
-    gate.submit(
-        runtime::Command{[this, &cell, cause](Generation) { pass_on_offers(cell, cause); }});
-    cell.causes.push_back(cause);
-  } else if (!gate.admits()) {
-    gate.refuse();  // a rank that leaves has collected its offers for the last time
+  const Generation cause = gate.cause();
+  const bool is_told = std::ranges::count(cell.causes, cause) > 0;
+  const auto pass_on = [this, &cell, cause](Generation) { pass_on_offers(cell, cause); };
+  // Even if it has been told: a rank that leaves has collected its offers for the last time.
+  if (is_told ? !gate.admits() : !gate.try_submit(runtime::Command{pass_on})) {
+    lock.unlock();  // the refusal may wait for the progress thread
+    gate.refuse();
   }
+  if (!is_told) cell.causes.push_back(cause);
   cell.set(std::move(entry));
   ++cell.offers;
   return true;

@@ -71,8 +71,9 @@ Stop::Stop(Service& service, const std::string& name) : state_(std::make_unique<
 Stop::~Stop() { Bests::unwatch(*state_->cell); }
 
 void Stop::request(Payload reason) {
+  std::stop_source source = state_->source;  // a thread that sees the request may destroy this
   state_->bests->offer(*state_->cell, 0, reason);
-  state_->source.request_stop();
+  source.request_stop();
 }
 
 std::stop_token Stop::token() const {

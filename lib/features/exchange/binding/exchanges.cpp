@@ -44,9 +44,13 @@ void Exchanges::share(Queues& queues, const Terms& terms, wire::Bytes item, std:
                                      " bytes is over the budget_bytes of the exchange \"" +
                                      queues.name + "\", " + std::to_string(terms.budget_bytes));
   }
-  const std::lock_guard lock(queues.mutex);
+  std::unique_lock lock(queues.mutex);
   if (!queues.shared) {
-    gate.submit(runtime::Command{[this, terms](protocol::Generation) { rounds_.request(terms); }});
+    const auto request = [this, terms](protocol::Generation) { rounds_.request(terms); };
+    if (!gate.try_submit(runtime::Command{request})) {
+      lock.unlock();  // the refusal may wait for the progress thread
+      gate.refuse();
+    }
     queues.shared.emplace(terms.budget_bytes);
   }
   queues.shared->add(item, cost, gate.membership.rank());
