@@ -230,6 +230,22 @@ TEST_CASE("T1: what comes early is kept within the limit, and holds up nothing e
   if (rank() == 0) CHECK(service.stats().time_stalled > 0ns);
 }
 
+TEST_CASE("T1: the handler of what came early may use its own object at once") {
+  constexpr int objects = 100;
+  int returned = 0;
+  Service service(MPI_COMM_WORLD);
+  for (int i = 0; i < objects; ++i) {
+    if (rank() == last_rank()) service.quiesce().get();
+    Procedure bounce(service, std::to_string(i), [&](int origin, int hops) {
+      if (hops > 0) return bounce.post(origin, hops - 1);
+      ++returned;
+    });
+    if (rank() == 0) bounce.post(last_rank(), 1);
+    if (rank() != last_rank()) service.quiesce().get();
+  }
+  CHECK(returned == (rank() == 0 ? objects : 0));
+}
+
 TEST_CASE("T1: a rank that never constructs the object holds up no ending") {
   Journal log;
   Service service(MPI_COMM_WORLD, reporting_to(log));

@@ -4,9 +4,7 @@ namespace skipring::features::remote {
 
 Endpoint& Endpoints::add(ObjectId id, std::string name, Server::Handler handler) {
   const std::lock_guard lock(mutex_);
-  Endpoint& endpoint = endpoints_.emplace_back(shared_, id, std::move(name), std::move(handler));
-  endpoint.open();
-  return endpoint;
+  return endpoints_.emplace_back(shared_, id, std::move(name), std::move(handler));
 }
 
 void Endpoints::abandon_futures() {

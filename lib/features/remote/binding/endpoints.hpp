@@ -10,7 +10,7 @@ class Endpoints final : public runtime::Binding, Host {
  public:
   explicit Endpoints(const runtime::Context& context) : shared_{context, Remotes(*this)} {}
 
-  /// Any thread.
+  /// Any thread. It serves nothing before its open().
   Endpoint& add(ObjectId id, std::string name, Server::Handler handler);
 
  private:

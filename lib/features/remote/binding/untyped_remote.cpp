@@ -25,6 +25,7 @@ UntypedRemote::UntypedRemote(Service& service, std::string name, std::string sig
   auto& endpoints = parts.binding<features::remote::Endpoints>();
   state_ =
       std::make_unique<State>(State{core, endpoints.add(id, std::move(name), std::move(handler))});
+  state_->endpoint.open();  // last, because the handler may use this object at once
 }
 
 UntypedRemote::~UntypedRemote() {
