@@ -1,5 +1,7 @@
 subdir('text')
-subdir('demo')
+if toolkit_dep.found()
+  subdir('demo')
+endif
 subdir('sat')
 subdir('bench')
 subdir('sim')

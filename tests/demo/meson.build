@@ -29,3 +29,38 @@ job_tests += [
     'suites': ['slow'],
   },
 ]
+job_tests += [
+  demo + {
+    'name': 'the demo stops at a time limit, and draws its tour',
+    'args': ['--time-limit', '0', '--svg', '/dev/stdout'],
+    'output': ['stopped by the time limit', '^Best tour length: [0-9]+$', '^<polygon ', '^</svg>$'],
+    'no_output': ['Optimal'],
+  },
+  demo + {
+    'name': 'the demo names a bad time limit',
+    'args': ['--time-limit', 'soon'],
+    'status': 2,
+    'output': ['needs a number of seconds, not "soon"'],
+  },
+  demo + {
+    'name': 'the demo finds a bad path for the drawing before it searches',
+    'args': ['--svg', '/dev/null/tour.svg'],
+    'status': 1,
+    'output': ['tour.svg: cannot write it'],
+    'no_output': ['found a tour'],
+  },
+]
+
+disturbed = {'exe': files('disturb-demo'), 'depends': [skipring_launch], 'suites': ['slow']}
+job_tests += disturbed + {
+  'name': 'Ctrl-C stops the demo with its best tour',
+  'args': ['INT', skipring_demo, mpiexec.full_path()],
+  'output': ['stopped by an interrupt', '^Tour: 1( [0-9]+){399}$'],
+}
+if mpi_survives
+  job_tests += disturbed + {
+    'name': 'the demo finds the optimum without its first rank',
+    'args': ['KILL', skipring_demo, skipring_launch.full_path()],
+    'output': ['rank 0 .* was killed', '^Optimal tour length: 76623$'],
+  }
+endif

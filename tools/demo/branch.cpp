@@ -202,7 +202,8 @@ constexpr Ascent averaged_ascent{100, 0.02, 30, true};
 
 // Subgradient ascent: raises the penalty of cities with too many edges, and lowers that of leaves.
 // Leaves `tree` built from the best penalties found, or from those that gave a tour.
-void ascend(OneTree& tree, std::vector<Length>& penalties, const Ascent& ascent, Length best) {
+void ascend(OneTree& tree, std::vector<Length>& penalties, const Ascent& ascent, Length best,
+            const std::stop_token& stop) {
   const int cities = static_cast<int>(penalties.size());
   std::vector<Length> trial = penalties;
   std::vector<double> direction(tree.excess().begin(), tree.excess().end());
@@ -210,6 +211,7 @@ void ascend(OneTree& tree, std::vector<Length>& penalties, const Ascent& ascent,
   double pace = ascent.cautious ? 0.1 : 1.0;
   for (int round = 0, stale = 0; round < ascent.rounds_per_city * cities; ++round) {
     if (tree.is_tour() || round_up(tree.value()) >= best) return;
+    if (stop.stop_requested()) break;
     double norm = 1e-6;
     for (int city = 0; city < cities; ++city) {
       direction[city] += ascent.weight * (tree.excess()[city] - direction[city]);
@@ -266,16 +268,17 @@ Subproblem whole_problem(const Instance& instance) {
   return whole;
 }
 
-Expansion expand(const Instance& instance, Subproblem subproblem, Length best) {
+Expansion expand(const Instance& instance, Subproblem subproblem, Length best,
+                 const std::stop_token& stop) {
   auto& [bound, edges, penalties] = subproblem;
   if (bound >= best || !tighten(instance.cities, edges)) return {};
   OneTree tree(instance, edges);
   if (!tree.build(penalties)) return {};
   if (bound == Subproblem::no_bound) {
-    ascend(tree, penalties, first_ascent, best);
-    ascend(tree, penalties, averaged_ascent, best);
+    ascend(tree, penalties, first_ascent, best, stop);
+    ascend(tree, penalties, averaged_ascent, best, stop);
   }
-  ascend(tree, penalties, later_ascent, best);
+  ascend(tree, penalties, later_ascent, best, stop);
   bound = std::max(bound, round_up(tree.value()));
   if (bound >= best) return {};
   if (tree.is_tour()) return {.tour = tree.tour(), .children = {}};

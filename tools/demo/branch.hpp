@@ -33,7 +33,9 @@ struct Expansion {
 /// The subproblem of all tours.
 Subproblem whole_problem(const Instance& instance);
 
-/// Solves, splits or discards `subproblem`, looking only for tours shorter than `best`.
-Expansion expand(const Instance& instance, Subproblem subproblem, Length best);
+/// Solves, splits or discards `subproblem`, looking only for tours shorter than `best`. After
+/// `stop` it makes do with a weaker bound.
+Expansion expand(const Instance& instance, Subproblem subproblem, Length best,
+                 const std::stop_token& stop = {});
 
 }  // namespace tsp

@@ -57,6 +57,7 @@ Instance random_instance(int cities, unsigned seed) {
   }
   Instance instance{.name = "random map", .cities = cities, .distances = {}};
   for (const auto& a : points) {
+    instance.places.push_back({a[0], a[1]});
     for (const auto& b : points) {
       instance.distances.push_back(std::llround(std::hypot(a[0] - b[0], a[1] - b[1])));
     }
@@ -64,14 +65,14 @@ Instance random_instance(int cities, unsigned seed) {
   return instance;
 }
 
-Tour local_search(const Instance& instance, unsigned seed, int kicks) {
+Tour local_search(const Instance& instance, unsigned seed, int kicks, const std::stop_token& stop) {
   std::mt19937 random(seed);
   std::vector<int> order(instance.cities);
   std::iota(order.begin(), order.end(), 0);
   for (std::size_t i = order.size(); i > 1; --i) std::swap(order[i - 1], order[random() % i]);
   two_opt(instance, order);
   Tour best = make_tour(instance, order);
-  for (int i = 0; i < kicks; ++i) {
+  for (int i = 0; i < kicks && !stop.stop_requested(); ++i) {
     order = best.cities;
     kick(order, random);
     two_opt(instance, order);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -12,12 +13,17 @@ using Length = std::int64_t;
 constexpr int max_cities = 1000;
 constexpr Length max_distance = 10'000'000'000;
 
+struct Place {
+  double x, y;
+};
+
 /// A symmetric travelling salesman problem. Cities are numbered from 0.
 struct Instance {
   std::string name;
   int cities = 0;
   int first_label = 1;            ///< what the file calls city 0
   std::vector<Length> distances;  ///< row by row
+  std::vector<Place> places{};    ///< for drawing; empty if the file has only distances
 
   Length distance(int a, int b) const { return distances[a * cities + b]; }
 };
@@ -34,6 +40,7 @@ Tour make_tour(const Instance& instance, std::vector<int> cities);
 Instance random_instance(int cities, unsigned seed);
 
 /// A short tour with no proof: 2-opt, restarted `kicks` times from a disturbed copy of the best.
-Tour local_search(const Instance& instance, unsigned seed, int kicks);
+Tour local_search(const Instance& instance, unsigned seed, int kicks,
+                  const std::stop_token& stop = {});
 
 }  // namespace tsp

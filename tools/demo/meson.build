@@ -4,18 +4,20 @@ tsp_logic_dep = declare_dependency(
     'branch.cpp',
     'document.cpp',
     'instance.cpp',
+    'svg.cpp',
     'tsplib.cpp',
     dependencies: text_dep,
   ),
   include_directories: '..',
 )
 tsp_search_dep = declare_dependency(
-  link_with: static_library('tsp-search', 'search.cpp', dependencies: skipring_dep),
-  dependencies: [tsp_logic_dep, skipring_dep],
+  link_with: static_library('tsp-search', 'monitor.cpp', 'search.cpp', dependencies: toolkit_dep),
+  dependencies: [tsp_logic_dep, toolkit_dep],
 )
 
 skipring_demo = executable(
   'skipring-demo',
+  'display.cpp',
   'main.cpp',
   dependencies: tsp_search_dep,
   install: true,

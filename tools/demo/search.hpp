@@ -3,33 +3,44 @@
 
 #include "instance.hpp"
 
-#include <mpi.h>
+#include <skipring/service.hpp>
 
 #include <functional>
+#include <map>
 
 namespace tsp {
 
 struct Effort {
-  std::int64_t claims = 0;  ///< subproblems that the rank won
+  std::int64_t claims = 0;  ///< subproblems that the rank took from the pool
   std::int64_t nodes = 0;   ///< nodes of the search tree that it expanded
 };
 
-/// What one rank knows of the search.
+/// How far the search has got, as the first rank sees it.
 struct Progress {
-  Tour best;
+  Length best = 0;
   int found_by = -1;
-  std::size_t open = 0;         ///< subproblems that are on offer or being searched
-  Length bound = 0;             ///< no tour is shorter; Subproblem::no_bound at first
-  std::vector<Effort> efforts;  ///< by rank
+  std::optional<Length> bound{};  ///< the lowest among the subproblems that are open
+  std::uint64_t open = 0;
+  std::uint64_t nodes = 0;
+};
+
+struct Solution {
+  Tour best;
+  std::optional<std::string> stopped_by;  ///< else the tour is a shortest one
+  std::map<int, Effort> efforts;          ///< by rank
 };
 
 struct SearchOptions {
   int kicks = 200;           ///< for each rank's first tour; see local_search()
-  int nodes_per_claim = 64;  ///< then what is left of a subproblem goes back on offer
-  std::function<void(const Progress&)> on_progress{};  ///< runs on the calling thread
+  int nodes_per_claim = 64;  ///< the longest dive from one subproblem
+  /// Asked ten times a second, on another thread. A reason stops the search on all ranks.
+  std::function<std::optional<std::string>()> reason_to_stop{};
+  /// Runs on another thread of the first rank.
+  std::function<void(const Progress&)> on_progress{};
 };
 
-/// Collective. Every rank passes the same instance, and gets the same shortest tour.
-Progress solve(MPI_Comm comm, const Instance& instance, const SearchOptions& options = {});
+/// Collective, and once for each service. All ranks pass the same instance and get the same tour.
+Solution solve(skipring::Service& service, const Instance& instance,
+               const SearchOptions& options = {});
 
 }  // namespace tsp

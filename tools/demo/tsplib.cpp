@@ -179,6 +179,8 @@ void read_coordinates(const Document& file, Instance& instance) {
                   to_string(missing - lines.begin() + instance.first_label) + " is missing");
   }
   for (int b = 0; b < n; ++b) {
+    const auto [first, second, height] = points[b];
+    instance.places.push_back(metric.name == "GEO" ? Place{second, first} : Place{first, second});
     for (int a = 0; a < b; ++a) {
       set_distance(file, lines[b], instance, a, b, metric.distance(points[a], points[b]));
     }
