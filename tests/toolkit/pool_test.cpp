@@ -117,6 +117,40 @@ TEST_CASE("a rank inside a long job gives away what it holds, until all ranks wo
   CHECK(service.stats().jobs_run == threads);
 }
 
+TEST_CASE("a worker that takes the job meant for an idle one is asked to share again") {
+  // No timer wakes the progress thread, and a callback keeps the idle worker from taking anything.
+  Service service(MPI_COMM_SELF, {.callback_threads = 0, .tuning = {.stall_timeout = 1h}});
+  enum Job : long { find_helper, take_it, leaf };
+  const std::thread::id caller = std::this_thread::get_id();
+  test::Gate helper_works, caller_is_held, is_shared;
+  Numbers pool(service, "overtaken",
+               [&](long job, auto& context) {
+                 const auto share = [&](Job child) {
+                   context.spawn(child);
+                   test::wait_until([&] { return service.stats().jobs_held == 1; });
+                 };
+                 context.add(job);
+                 if (job == find_helper && std::this_thread::get_id() == caller) {
+                   context.spawn(find_helper);
+                   helper_works.pass();
+                 } else if (job == find_helper) {
+                   helper_works.open();
+                   service.flush().then([&](const auto&) {
+                     caller_is_held.open();
+                     is_shared.pass();
+                   });
+                   caller_is_held.pass();
+                   share(take_it);
+                   service.flush().wait();
+                 } else if (job == take_it) {
+                   share(leaf);
+                   is_shared.open();
+                 }
+               },
+               {.threads = 2});
+  CHECK(pool.run({find_helper}) == take_it + leaf);
+}
+
 TEST_CASE("jobs and totals of any type work, and the progress thread touches none") {
   using Words = std::set<std::string>;
   Service service(MPI_COMM_WORLD);

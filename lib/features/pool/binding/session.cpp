@@ -116,6 +116,8 @@ Order Session::next_order(int index, std::optional<Commit> commit) {
     const bool was_busy = crew.is_busy(index);
     Order next = run->next(index, worker.top_priority());
     has_news |= crew.is_busy(index) != was_busy;
+    // The last parcel may have been meant for an idle worker, for which more must now be asked.
+    has_news |= next.parcel && !crew.top() && workers_.size() > 1;
     return next;
   });
   if (has_news) driver_.poke();
