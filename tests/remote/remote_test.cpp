@@ -381,6 +381,7 @@ TEST_CASE("bad use is refused, and the object goes on") {
   Text grow(service, "grow", [](int, const std::string& text) { return text + text; });
   CHECK_FAILS_SAYING(invalid_argument, "\"echo\"", Text(service, "echo", echo));
   for (const int bad : {-1, size()}) {
+    remote.post_all("");  // its open batch must not take them
     CHECK_FAILS_SAYING(invalid_argument, "out of range", remote.call(bad, ""));
     CHECK_FAILS_SAYING(invalid_argument, "out of range", remote.post(bad, ""));
   }

@@ -44,12 +44,10 @@ class Remote<R(A...)> {
   using Bytes = detail::UntypedRemote::Bytes;
 
   static std::string signature() {
-    const std::string arguments = "(" + detail::type_names<std::remove_cvref_t<A>...>() + ")";
-    if constexpr (std::is_void_v<R>) {
-      return arguments;
-    } else {
-      return arguments + " -> " + detail::type_names<R>();
-    }
+    std::string text = "(";
+    text.append(detail::type_names<std::remove_cvref_t<A>...>()).append(")");
+    if constexpr (!std::is_void_v<R>) text.append(" -> ").append(detail::type_names<R>());
+    return text;
   }
 
   static detail::UntypedRemote::Handler untyped(std::function<R(int, A...)> handler) {

@@ -66,14 +66,23 @@ class Packet {
   bool takes(std::size_t size, std::size_t limit_bytes) const {
     return writer_.size() + record_head_bytes + size <= limit_bytes;
   }
+  /// The same, and its buffer need not grow.
+  bool has_room(std::size_t size, std::size_t limit_bytes) const {
+    return takes(size, std::min(limit_bytes, writer_.capacity()));
+  }
   void append(Tag tag, wire::Bytes bytes) {
+    writer_.reserve(record_head_bytes + bytes.size());
+    append_in_room(tag, bytes);
+  }
+  void append_in_room(Tag tag, wire::Bytes bytes) {
     const std::uint64_t word = std::uint64_t{bytes.size()} << 8 | static_cast<std::uint8_t>(tag);
-    std::byte* at = writer_.extend(sizeof word + bytes.size());
-    std::memcpy(at, &word, sizeof word);
-    if (!bytes.empty()) std::memcpy(at + sizeof word, bytes.data(), bytes.size());
+    std::byte* at = writer_.claim(sizeof word + bytes.size());
     ++count_;
     calls_ += tag == Tag::call ? 1 : 0;
     charge_ += protocol::charge_of(bytes.size());
+    __builtin_prefetch(at + 512, 1);  // as in protocol::Batch
+    std::memcpy(at, &word, sizeof word);
+    wire::copy_short(at + sizeof word, bytes);
   }
 
   std::size_t count() const { return count_; }

@@ -8,7 +8,6 @@ namespace bench {
 namespace {
 
 using Number = std::uint64_t;
-constexpr Number calls_open = 4096;
 
 /// Counts the numbers 0, 1, 2 ... at the receiver.
 struct Sequence {
@@ -48,13 +47,13 @@ double time_sends(const Run& run, Number count) {
   return time;
 }
 
-/// Millions of calls a second. Each new one replaces the oldest that is open.
-double rate_of_calls(const Run& run, Number count) {
+/// Millions of calls a second. Each new one replaces the oldest of `calls_open`, a power of 2.
+double rate_of_calls(const Run& run, Number count, Number calls_open) {
   skipring::Service service(MPI_COMM_WORLD);
   skipring::Remote<Number(Number)> remote(service, "call", [](int, Number n) { return 3 * n; });
   std::vector<skipring::Future<Number>> open(calls_open);
   const double time = time_steps(run, service, count + calls_open, [&](Number number) {
-    auto& future = open[number % calls_open];
+    auto& future = open[number & (calls_open - 1)];
     if (number >= calls_open && future.get() != 3 * (number - calls_open)) {
       require(false, "each call gets its own answer");
     }
@@ -64,7 +63,7 @@ double rate_of_calls(const Run& run, Number count) {
 }
 
 /// The same by hand: a handler sends each answer, and rank 0 reads them in order from its inbox.
-double rate_of_round_trips(const Run& run, Number count) {
+double rate_of_round_trips(const Run& run, Number count, Number calls_open) {
   skipring::Options options;
   options.on_message[0] = [](const skipring::Message& m) {
     skipring::Service::current().send(m.origin(), skipring::Payload::of(3 * m.as<Number>()),
@@ -93,21 +92,22 @@ void measure_remote(Run& run) {
               .ours = posts,
               .theirs = sends});
 
-  const auto [calls, trips] =
-      run.interleave([&] { return rate_of_calls(run, count(2'000'000)); },
-                     [&] { return rate_of_round_trips(run, count(2'000'000)); });
-  Row row{.work = "Remote::call of 8 bytes, 4,096 open",
-          .baseline = "a fixed 5 M/s",
-          .unit = "M/s",
-          .ratio = Ratio::rate,
-          .target = 1,
-          .ours = calls,
-          .theirs = {5}};
-  run.report(row);
-  row.baseline = "two sends, with no futures";
-  row.target.reset();
-  row.theirs = trips;
-  run.report(row);
+  for (const Number open : {1 << 12, 1 << 16}) {
+    const auto [calls, trips] =
+        run.interleave([&] { return rate_of_calls(run, count(1'000'000), open); },
+                       [&] { return rate_of_round_trips(run, count(1'000'000), open); });
+    Row row{.work = "Remote::call of 8 bytes, " + std::to_string(open) + " open",
+            .baseline = "two sends, with no futures",
+            .unit = "M/s",
+            .ratio = Ratio::rate,
+            .ours = calls,
+            .theirs = trips};
+    run.report(row);
+    row.baseline = "a fixed 5 M/s";
+    row.target = 1;
+    row.theirs = {5};
+    run.report(row);
+  }
 }
 
 const Registered remote_case({.name = "remote",

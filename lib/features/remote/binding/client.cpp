@@ -43,7 +43,52 @@ class Client::Outgoing final : public runtime::Bundle {
   std::vector<std::shared_ptr<Call>> calls_;
 };
 
-void Client::request(std::optional<int> rank, wire::Bytes arguments, std::shared_ptr<Call> call) {
+// The quick way: nothing is in the way, and an open bundle has room. What refuses requests is
+// followed by a command, which closes all bundles, so that needs no second look under the lock.
+template <class Add>
+[[gnu::always_inline]] inline bool Client::join(int destination, wire::Bytes arguments, Add add) {
+  const runtime::Running running = runtime::running_callback;
+  runtime::Gate& gate = gate_;
+  if (arguments.size() > largest_small_bytes_ || !gate.admits(running) ||
+      (running.gate == nullptr && !has_room())) {
+    return false;
+  }
+  Outgoing* open = nullptr;
+  return gate.outbox.bundle(
+      [&] {
+        add(*open);
+        taken_.add(protocol::charge_of(arguments.size()));
+      },
+      [&] {
+        open = static_cast<Outgoing*>(
+            gate.outbox.open_bundle(lanes_.peek(destination), gate.cause(running)));
+        return open != nullptr && open->packet.has_room(arguments.size(), frame_bytes_);
+      });
+}
+
+[[gnu::flatten]] void Client::post(int rank, wire::Bytes arguments) {
+  const auto add = [&](Outgoing& open) { open.packet.append_in_room(Tag::post, arguments); };
+  if (rank < 0 || !gate_.membership.surely_reaches(rank) || !join(rank, arguments, add))
+      [[unlikely]] {
+    request(rank, arguments, nullptr);
+  }
+}
+
+void Client::post_all(wire::Bytes arguments) {
+  const auto add = [&](Outgoing& open) { open.packet.append_in_room(Tag::post, arguments); };
+  if (!join(protocol::everyone, arguments, add)) request(std::nullopt, arguments, nullptr);
+}
+
+void Client::call(int rank, wire::Bytes arguments, std::shared_ptr<Call> call) {
+  const auto add = [&](Outgoing& open) { open.add(arguments, call); };
+  if (rank < 0 || !gate_.membership.surely_reaches(rank) || !join(rank, arguments, add))
+      [[unlikely]] {
+    request(rank, arguments, std::move(call));
+  }
+}
+
+[[gnu::noinline]] void Client::request(std::optional<int> rank, wire::Bytes arguments,
+                                       std::shared_ptr<Call> call) {
   const runtime::Running running = runtime::running_callback;
   const bool is_call = call != nullptr;
   const auto admitted = [&] {
@@ -59,7 +104,6 @@ void Client::request(std::optional<int> rank, wire::Bytes arguments, std::shared
 
   const int destination = rank.value_or(protocol::everyone);
   const Generation cause = gate_.cause(running);
-  const std::size_t frame_bytes = shared_.context.settings.frame_bytes;
   const auto begin = [&](std::size_t room_bytes) {
     auto bundle = std::make_unique<Outgoing>(*this, destination, room_bytes);
     bundle->add(arguments, call);
@@ -67,16 +111,17 @@ void Client::request(std::optional<int> rank, wire::Bytes arguments, std::shared
   };
   // A large request is copied before the lock is taken.
   std::unique_ptr<Outgoing> fresh;
-  if (arguments.size() > frame_bytes / 4) fresh = begin(arguments.size());
+  if (arguments.size() > largest_small_bytes_) fresh = begin(arguments.size());
 
   runtime::Outbox& outbox = gate_.outbox;
   const auto add = [&] {
     auto* open = static_cast<Outgoing*>(outbox.open_bundle(lanes_.find(destination), cause));
-    if (!fresh && open != nullptr && open->packet.takes(arguments.size(), frame_bytes)) [[likely]] {
+    if (!fresh && open != nullptr && open->packet.takes(arguments.size(), frame_bytes_))
+        [[likely]] {
       open->add(arguments, call);
       return taken_.add(protocol::charge_of(arguments.size()));
     }
-    if (!fresh) fresh = begin(Packet::room_for(arguments.size(), open != nullptr, frame_bytes));
+    if (!fresh) fresh = begin(Packet::room_for(arguments.size(), open != nullptr, frame_bytes_));
     const std::uint64_t charge = fresh->packet.charge();
     lanes_.set(destination, outbox.begin_bundle(std::move(fresh), cause));
     taken_.add(charge);

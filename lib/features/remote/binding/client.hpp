@@ -14,8 +14,11 @@ class Client {
   Client(Shared& shared, ObjectId id, const std::string& name, const std::string& title)
       : shared_(shared), gate_(shared.context.gate), id_(id), name_(name), title_(title) {}
 
-  /// Any thread. `rank` is empty for all members, and `call` is null for a post.
-  void request(std::optional<int> rank, wire::Bytes arguments, std::shared_ptr<Call> call);
+  // Any thread.
+
+  void post(int rank, wire::Bytes arguments);
+  void post_all(wire::Bytes arguments);
+  void call(int rank, wire::Bytes arguments, std::shared_ptr<Call> call);
 
   // The progress thread, as in Object::Listener.
 
@@ -29,6 +32,10 @@ class Client {
   class Outgoing;
   using Calls = std::deque<std::shared_ptr<Call>>;
 
+  template <class Add>
+  bool join(int destination, wire::Bytes arguments, Add add);
+  /// `rank` is empty for all members, and `call` is null for a post.
+  void request(std::optional<int> rank, wire::Bytes arguments, std::shared_ptr<Call> call);
   bool has_room() const;
   void wait_for_room();
   [[noreturn]] void refuse(std::optional<int> rank);
@@ -36,6 +43,9 @@ class Client {
 
   Shared& shared_;
   runtime::Gate& gate_;
+  const std::size_t frame_bytes_ = shared_.context.settings.frame_bytes;
+  const std::size_t largest_small_bytes_ =
+      std::min(frame_bytes_ / 4, shared_.context.settings.max_message_bytes);
   const ObjectId id_;
   const std::string& name_;
   const std::string& title_;

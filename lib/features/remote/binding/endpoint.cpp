@@ -30,7 +30,7 @@ void Endpoint::tell(void (Object::*event)()) {
 
 runtime::Promise Endpoint::call(int rank, wire::Bytes arguments, detail::AnswerType type) {
   std::shared_ptr<Call> call = Call::make(shared_.context.promises, *this, type);
-  client_.request(rank, arguments, call);
+  client_.call(rank, arguments, call);
   return call;
 }
 

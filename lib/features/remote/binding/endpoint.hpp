@@ -24,9 +24,8 @@ class Endpoint final : Object::Listener {
   Endpoint(Shared& shared, ObjectId id, std::string name, Server::Handler handler);
 
   void open();
-  void post(std::optional<int> rank, wire::Bytes arguments) {
-    client_.request(rank, arguments, nullptr);
-  }
+  void post(int rank, wire::Bytes arguments) { client_.post(rank, arguments); }
+  void post_all(wire::Bytes arguments) { client_.post_all(arguments); }
   runtime::Promise call(int rank, wire::Bytes arguments, detail::AnswerType type);
   /// R2, if it `waits`. Either way, the handler is gone afterwards.
   void close(bool waits);

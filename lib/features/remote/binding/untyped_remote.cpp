@@ -51,6 +51,6 @@ void UntypedRemote::call(int rank, Bytes arguments, AnswerType type, FutureBase&
 
 void UntypedRemote::post(int rank, Bytes arguments) { state_->endpoint.post(rank, arguments); }
 
-void UntypedRemote::post_all(Bytes arguments) { state_->endpoint.post(std::nullopt, arguments); }
+void UntypedRemote::post_all(Bytes arguments) { state_->endpoint.post_all(arguments); }
 
 }  // namespace skipring::detail
