@@ -145,7 +145,9 @@ void Ledger::answered(std::uint32_t number, const Record& answer) {
       !std::ranges::equal(answer.bytes, answer_to(call))) {
     audit_.fail(call.origin, "R1: call ", number, " has another's answer");
   }
-  audit_.work_ended(call.origin, work_of(call.target, call), "a call");
+  if (number >= place(call.target, call.object).first_counted) {
+    audit_.work_ended(call.origin, call.work, "a call");
+  }
 }
 
 void Ledger::failed(std::uint32_t number, Errc code) {
