@@ -13,9 +13,6 @@ using Clock = std::chrono::steady_clock;
 // CaDiCaL never forgets a clause that it is given, so the stream must be thin.
 constexpr skipring::ExchangeOptions exchange_options{.budget_bytes = 8 << 10,
                                                      .period = std::chrono::milliseconds(100)};
-// It takes clauses only between two calls of solve(), and each call starts its schedules afresh.
-// So each stretch of search lasts at least this part of all before it.
-constexpr int stretch_divisor = 8;
 constexpr std::size_t most_clauses_remembered = 1 << 20;
 
 /// One rank's solver, and its dealings with the others.
@@ -33,7 +30,9 @@ class Member final : Solver::Listener {
     while (effort_.answer == Answer::unknown && !is_over()) {
       if (!received_.empty()) effort_.imported += solver_.import(std::exchange(received_, {}));
       const Clock::time_point now = Clock::now();
-      next_import_ = now + (now - start) / stretch_divisor;
+      // CaDiCaL takes clauses only between two calls of solve(), and each call starts its schedules
+      // afresh. So each stretch of search lasts as long as all before it.
+      next_import_ = now + (now - start);
       effort_.answer = solver_.solve();
     }
     stop_.request();

@@ -9,7 +9,7 @@
 namespace sat {
 
 struct PortfolioOptions {
-  int longest_shared_clause = 8;  ///< 0: the solvers share nothing
+  int longest_shared_clause = 3;  ///< 0: the solvers share nothing
   /// Asked often, on each rank. If true on any, all give up.
   std::function<bool()> gives_up{};
 };
