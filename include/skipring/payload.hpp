@@ -1,5 +1,6 @@
 #pragma once
 
+#include <skipring/detail/copy_short.hpp>
 #include <skipring/detail/shared_bytes.hpp>
 
 #include <algorithm>
@@ -81,8 +82,8 @@ class SKIPRING_API Payload {
   void assign(std::span<const std::byte> bytes) {
     if (bytes.size() > small_.size()) {
       assign_large(bytes);
-    } else if (!bytes.empty()) {
-      std::memcpy(small_.data(), bytes.data(), bytes.size());
+    } else {
+      detail::copy_short(small_.data(), bytes);
       small_size_ = static_cast<unsigned char>(bytes.size());
     }
   }

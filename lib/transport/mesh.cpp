@@ -21,7 +21,8 @@ void keep_for_ever(wire::Slice bytes) {
 
 }  // namespace
 
-Mesh::Mesh(Communicator comm, int node, bool wake_socket) : comm_(std::move(comm)) {
+Mesh::Mesh(Communicator comm, int node, bool wake_socket, const std::function<void()>& before_sleep)
+    : comm_(std::move(comm)) {
   struct Card {
     BellAddress bell;
     std::int64_t node;
@@ -29,7 +30,7 @@ Mesh::Mesh(Communicator comm, int node, bool wake_socket) : comm_(std::move(comm
   };
   const int self = comm_.rank();
   const std::vector<Card> cards =
-      comm_.allgather(Card{counter_.address(), node, threads::own_cores()});
+      comm_.allgather(Card{counter_.address(), node, threads::own_cores()}, before_sleep);
   bool reaches_all = true;
   std::vector<cpu_set_t> masks;
   for (int process = 0; const Card& card : cards) {
@@ -45,7 +46,7 @@ Mesh::Mesh(Communicator comm, int node, bool wake_socket) : comm_(std::move(comm
   if (!reaches_all) bells_.clear();
   crowding_ = threads::crowding_of(cards[self].cores, masks);
 
-  const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0);
+  const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0, before_sleep);
   for (int process = 0; process < comm_.size(); ++process) {
     announces_.push_back(nodes_[process] == node && rings[process] != 0);
     if (announces_.back() || process == self) continue;
@@ -55,7 +56,7 @@ Mesh::Mesh(Communicator comm, int node, bool wake_socket) : comm_(std::move(comm
   if (std::ranges::count(nodes_, node) < comm_.size()) {
     auto socket = wake_socket ? WakeSocket::share() : nullptr;
     const std::vector<WakeAddress> addresses =
-        comm_.allgather(socket ? socket->address() : WakeAddress());
+        comm_.allgather(socket ? socket->address() : WakeAddress(), before_sleep);
     waker_ = Waker(std::move(socket), addresses, nodes_, self);
   }
   written_.resize(nodes_.size());

@@ -36,8 +36,10 @@ class Mesh {
     ~Listener() = default;
   };
 
-  /// `node` is the same number in all processes of a node. Without `wake_socket` it opens none.
-  Mesh(Communicator comm, int node, bool wake_socket = false);
+  /// `node` is the same number in all processes of a node. Without `wake_socket` it opens none. For
+  /// `before_sleep`, see wait_asleep().
+  Mesh(Communicator comm, int node, bool wake_socket = false,
+       const std::function<void()>& before_sleep = {});
   Mesh(const Mesh&) = delete;
   Mesh& operator=(const Mesh&) = delete;
   ~Mesh();

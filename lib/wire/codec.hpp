@@ -34,24 +34,6 @@ concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 template <class T>
 concept HasFields = requires(T value) { value.fields(); };
 
-/// Like memcpy, without a call for the sizes of which millions are sent.
-inline void copy_short(std::byte* to, Bytes from) {
-  const std::size_t size = from.size();
-  const auto both_ends = [&]<std::size_t Part>(std::integral_constant<std::size_t, Part>) {
-    std::memcpy(to, from.data(), Part);
-    std::memcpy(to + size - Part, from.data() + size - Part, Part);
-  };
-  if (size - 8 <= 8) {
-    both_ends(std::integral_constant<std::size_t, 8>());
-  } else if (size - 16 <= 16) {
-    both_ends(std::integral_constant<std::size_t, 16>());
-  } else if (size - 32 <= 32) {
-    both_ends(std::integral_constant<std::size_t, 32>());
-  } else if (size > 0) {
-    std::memcpy(to, from.data(), size);
-  }
-}
-
 /// Appends to a pooled buffer that grows as needed.
 class Writer {
  public:

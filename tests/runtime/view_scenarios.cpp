@@ -88,6 +88,7 @@ SCENARIO(death_ends_waits) {
   options.inbox_limit_bytes = 4096;
   options.tuning.window_bytes = 4096;
   Service service(MPI_COMM_WORLD, options);
+  service.inbox(255).close();  // the channel of let_traffic_pass()
   const auto dies_now = [&](int victim) {
     if (service.rank() != victim) return;
     let_traffic_pass(service, 20);

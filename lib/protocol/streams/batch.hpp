@@ -1,5 +1,7 @@
 #pragma once
 
+#include <skipring/detail/copy_short.hpp>
+
 #include "protocol/records.hpp"
 #include "wire/frame.hpp"
 
@@ -40,7 +42,7 @@ class Batch {
     // atomic operation waits for these stores.
     __builtin_prefetch(at + 512, 1);
     std::memcpy(at, &size, sizeof size);
-    wire::copy_short(at + sizeof size, message);
+    detail::copy_short(at + sizeof size, message);
   }
   void add_charge(std::uint64_t charge) { charge_ += charge; }
 

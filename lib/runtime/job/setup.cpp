@@ -73,8 +73,8 @@ void check_agreement(const std::vector<Card>& cards, const std::array<Term, term
   }
 }
 
-// A death is hidden from mpiexec by now, but no heartbeat would notice it yet. All ranks have just
-// met, so they are not merely late.
+// No heartbeat would yet notice a rank that stops, or whose death is hidden from mpiexec. All ranks
+// have just met, so they are not merely late.
 Task abort_if_late(const Settings& settings) {
   return [last = Clock::now(), waited = Clock::duration(),
           timeout = settings.failure_timeout]() mutable {
@@ -166,7 +166,9 @@ std::shared_ptr<detail::Core> set_up_among(Service& service, MPI_Comm comm, Opti
   if (std::ranges::any_of(cards, &Card::refuses)) throw_refusal(own, refusal);
 
   const int node = own.find_node(comm);
-  const auto mesh = std::make_shared<transport::Mesh>(std::move(own), node, settings.wake_socket);
+  const Task watch = survives ? abort_if_late(settings) : Task();
+  const auto mesh =
+      std::make_shared<transport::Mesh>(std::move(own), node, settings.wake_socket, watch);
   refusal = attempt([&] {
     setup.identity = {cards[0].service_id, transport::world_rank()};
     setup.config.can_spawn = std::ranges::all_of(cards, &Card::can_spawn);
@@ -182,14 +184,14 @@ std::shared_ptr<detail::Core> set_up_among(Service& service, MPI_Comm comm, Opti
         protocol::Roster::first(mesh->nodes(), spares), setup.config);
     core->attach(std::move(setup), make_bindings);
   });
-  const std::vector<int> refuses = mesh->communicator().allgather(refusal ? 1 : 0);
+  const std::vector<int> refuses = mesh->communicator().allgather(refusal ? 1 : 0, watch);
   if (std::ranges::count(refuses, 1) > 0) throw_refusal(mesh->communicator(), refusal);
 
   while_constructing.reset();
   if (survives) {
     begin_surviving();
     // One more collective step, so that no rank goes on while a death would end the job.
-    mesh->communicator().allgather(0, abort_if_late(settings));
+    mesh->communicator().allgather(0, watch);
   }
   return core;
 }

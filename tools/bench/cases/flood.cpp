@@ -44,13 +44,11 @@ double flood_service(const Run& run, int per_rank, std::size_t bytes) {
   });
 }
 
-/// The messages exist before the time starts, as the baseline's buffer does.
 double flood_moved_in(const Run& run, int per_rank) {
-  std::vector messages(static_cast<std::size_t>(per_rank), std::vector<std::byte>(large_bytes));
-  auto next = messages.begin();
-  return flood_with(run, per_rank, large_bytes, [&](skipring::Service& service, Ledger& ledger) {
-    ledger.stamp(next->data());
-    service.broadcast(std::move(*next++));
+  return flood_with(run, per_rank, large_bytes, [](skipring::Service& service, Ledger& ledger) {
+    std::vector<std::byte> message(large_bytes);
+    ledger.stamp(message.data());
+    service.broadcast(std::move(message));
   });
 }
 
@@ -130,7 +128,7 @@ void measure_large(Run& run) {
   constexpr double gib = 1.0 * large_bytes / (1 << 30);
   const auto samples = run.interleave({
       [&] { return flood_service(run, run.count(1000), large_bytes) * gib; },
-      [&] { return flood_moved_in(run, run.count(250)) * gib; },
+      [&] { return flood_moved_in(run, run.count(1000)) * gib; },
       [&] { return flood_bcast(run, run.count(1000), large_bytes) * gib; },
   });
   Row row{.work = "flood, 1 MiB, copied in",
