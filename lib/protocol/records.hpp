@@ -37,11 +37,11 @@ struct StreamId {
 };
 
 /// What all messages of a batch have in common.
-struct Postmark {
+struct Provenance {
   Generation generation = 0;
   bool is_echo = false;  ///< the origin's own copy of a broadcast, on its stream to itself
   SKIPRING_FIELDS(generation, is_echo)
-  bool operator==(const Postmark&) const = default;
+  bool operator==(const Provenance&) const = default;
 };
 
 /// The head of each batch, chunk and fence of a stream.
@@ -51,8 +51,8 @@ struct Segment {
   std::uint64_t position = 0;  ///< one more than the segment before
   std::uint64_t stable = 0;    ///< up to here, every receiver has the stream
   std::uint64_t quiet_round = 0;
-  Postmark postmark{};
-  SKIPRING_FIELDS(stream, wants_ack, position, stable, quiet_round, postmark)
+  Provenance provenance{};
+  SKIPRING_FIELDS(stream, wants_ack, position, stable, quiet_round, provenance)
 };
 inline constexpr std::size_t segment_bytes = 46;
 
@@ -80,9 +80,9 @@ struct Part {
   StreamId stream{};
   std::uint64_t position = 0;
   RecordType type = RecordType::batch;
-  Postmark postmark{};
+  Provenance provenance{};
   Slice bytes{};
-  SKIPRING_FIELDS(stream, position, type, postmark, bytes)
+  SKIPRING_FIELDS(stream, position, type, provenance, bytes)
 };
 
 /// Every rank of a subtree has stamped the origin's proposals up to `last`, none later than `time`.

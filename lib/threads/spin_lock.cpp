@@ -11,6 +11,8 @@ namespace skipring::threads {
 namespace {
 
 constexpr std::chrono::microseconds doze_time(50);
+// Long beside the two switches of threads that it costs.
+constexpr std::chrono::microseconds aside_time(400);
 
 void relax() {
 #if defined(__x86_64__)
@@ -28,7 +30,7 @@ bool keeps_colliding() {
   thread_local unsigned in_a_row = 0;
   const Clock::time_point now = Clock::now();
   in_a_row = now - std::exchange(last, now) < close_together ? in_a_row + 1 : 0;
-  return in_a_row >= 4;
+  return in_a_row >= 8;
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ bool SpinLock::spin() {
 }
 
 void SpinLock::wait_and_lock() {
-  if (keeps_colliding()) std::this_thread::sleep_for(doze_time);
+  if (keeps_colliding()) std::this_thread::sleep_for(aside_time);
   if (spin()) return;
   sched_yield();
   while (!spin()) std::this_thread::sleep_for(doze_time);

@@ -6,10 +6,10 @@ namespace {
 Delivery delivery_of(Part part, std::uint64_t view_epoch) {
   Delivery delivery{.channel = part.stream.channel,
                     .origin = part.stream.origin,
-                    .broadcast = part.stream.destination == everyone || part.postmark.is_echo,
+                    .broadcast = part.stream.destination == everyone || part.provenance.is_echo,
                     .packed = part.type == RecordType::batch,
                     .bytes = std::move(part.bytes),
-                    .generation = part.postmark.generation,
+                    .generation = part.provenance.generation,
                     .view_epoch = view_epoch};
   std::size_t count = 1;
   std::uint64_t charge = charge_of(delivery.bytes.size());
@@ -82,7 +82,7 @@ void Receiver::accept(const Segment& segment, Bytes rest, const wire::Record& re
   if (!label.is_last()) return;
   stream.whole = segment.position;
   if (bytes.empty()) return;
-  Part part{segment.stream, segment.position, type, segment.postmark, std::move(bytes)};
+  Part part{segment.stream, segment.position, type, segment.provenance, std::move(bytes)};
   if (context_.config.survive_failures && segment.stream.destination == everyone) {
     stream.kept.push_back(part);
   }

@@ -51,33 +51,33 @@ void Sender::append(const Address& to, Batch batch, Generation generation) {
   put(to.destination, to.channel, std::move(batch), {generation});
 }
 
-void Sender::put(int destination, int channel, Bytes message, Postmark postmark) {
+void Sender::put(int destination, int channel, Bytes message, Provenance provenance) {
   Stream* stream = turn_to(destination, channel, charge_of(message.size()));
   if (stream == nullptr) return;
-  if (!stream->batch.is_open() || stream->postmark != postmark ||
+  if (!stream->batch.is_open() || stream->provenance != provenance ||
       !stream->batch.takes(message.size(), context_.config.frame_bytes)) {
-    open_batch(*stream, Batch(stream->last_batch_bytes), postmark);
+    open_batch(*stream, Batch(stream->last_batch_bytes), provenance);
   }
   stream->batch.append(message);
 }
 
-void Sender::put(int destination, int channel, Batch batch, Postmark postmark) {
+void Sender::put(int destination, int channel, Batch batch, Provenance provenance) {
   if (Stream* stream = turn_to(destination, channel, batch.charge())) {
-    open_batch(*stream, std::move(batch), postmark);
+    open_batch(*stream, std::move(batch), provenance);
   }
 }
 
-void Sender::put(int destination, int channel, const Slice& large, Postmark postmark) {
+void Sender::put(int destination, int channel, const Slice& large, Provenance provenance) {
   Stream* stream = turn_to(destination, channel, charge_of(large.size()));
   if (stream == nullptr) return;
   if (stream->batch.is_open()) close_batch(*stream, false);
 
-  stream->postmark = postmark;
+  stream->provenance = provenance;
   const std::uint64_t chunks = (large.size() - 1) / context_.config.chunk_bytes + 1;
   // The acknowledgements of a message's chunks pace it, which leaves room on the links for others.
   const Segment first = number(*stream, chunks, charge_of(large.size()), chunks > 1);
   if (context_.config.survive_failures) {
-    stream->kept.push_back({stream->id, stream->position, RecordType::chunk, postmark, large});
+    stream->kept.push_back({stream->id, stream->position, RecordType::chunk, provenance, large});
   }
   stream->queue.push_back({.large = large, .segment = first});
   pump(*stream);
@@ -164,14 +164,14 @@ void Sender::send_fence(Stream& stream, const Fence& fence) {
 }
 
 // It stays open until the turn ends, so that a flush need not send a segment only to ask.
-void Sender::open_batch(Stream& stream, Batch batch, Postmark postmark) {
+void Sender::open_batch(Stream& stream, Batch batch, Provenance provenance) {
   if (stream.batch.is_open()) {
     close_batch(stream, false);
   } else {
     open_.push_back(&stream);
   }
   stream.batch = std::move(batch);
-  stream.postmark = postmark;
+  stream.provenance = provenance;
 }
 
 void Sender::close_batch(Stream& stream, bool ask) {
@@ -190,7 +190,7 @@ void Sender::close_batches(bool ask) {
 
 void Sender::send_frame(Stream& stream, wire::Writer frame, RecordType type) {
   if (context_.config.survive_failures && frame.size() > Batch::messages_start) {
-    stream.kept.push_back({stream.id, stream.position, type, stream.postmark,
+    stream.kept.push_back({stream.id, stream.position, type, stream.provenance,
                            wire::compact(frame.slice(Batch::messages_start))});
   }
   if (stream.queue.empty()) {
@@ -217,7 +217,8 @@ Segment Sender::number(Stream& stream, std::uint64_t segments, std::uint64_t cha
   channel.unasked_charge += charge;
   stream.position += segments;
   if (charge > 0) stream.last_message = stream.position;
-  if (charge > 0 && stream.id.channel < user_channels && !stream.postmark.is_echo) ++batches_sent_;
+  if (charge > 0 && stream.id.channel < user_channels && !stream.provenance.is_echo)
+    ++batches_sent_;
 
   ask = ask || (charge > 0 && stream.unasked_charge >= ask_after_bytes(stream.id.channel));
   if (ask) {
@@ -232,7 +233,7 @@ Segment Sender::number(Stream& stream, std::uint64_t segments, std::uint64_t cha
           stream.position - segments + 1,
           stream.progress.delivered,
           context_.quiet_round,
-          stream.postmark};
+          stream.provenance};
 }
 
 void Sender::ask_all(Channel& channel) {

@@ -84,7 +84,7 @@ class Sender {
     std::vector<int> children;
     Acks acks;
     Batch batch;
-    Postmark postmark;  ///< of the open batch
+    Provenance provenance;  ///< of the open batch
     std::size_t last_batch_bytes = 0;
     std::uint64_t position;      ///< of the last segment numbered
     std::uint64_t last_message;  ///< of the last one that had messages
@@ -109,15 +109,15 @@ class Sender {
     Generation generation = 0;
   };
 
-  void put(int destination, int channel, Bytes message, Postmark postmark);
-  void put(int destination, int channel, const Slice& large, Postmark postmark);
-  void put(int destination, int channel, Batch batch, Postmark postmark);
+  void put(int destination, int channel, Bytes message, Provenance provenance);
+  void put(int destination, int channel, const Slice& large, Provenance provenance);
+  void put(int destination, int channel, Batch batch, Provenance provenance);
   Stream* stream_for(int destination, int channel);
   Stream* turn_to(int destination, int channel, std::uint64_t charge);
   void fence_broadcasts(Stream& broadcasts);
   void fence_sends(Stream& sends);
   void send_fence(Stream& stream, const Fence& fence);
-  void open_batch(Stream& stream, Batch batch, Postmark postmark);
+  void open_batch(Stream& stream, Batch batch, Provenance provenance);
   void close_batch(Stream& stream, bool ask);
   void close_batches(bool ask);
   void send_frame(Stream& stream, wire::Writer frame, RecordType type);
