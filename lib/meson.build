@@ -20,13 +20,13 @@ service_sources = []
 subdir('topology')
 subdir('wire')
 subdir('protocol')
-subdir('features')
 subdir('loader')
 subdir('threads')
 subdir('transport')
 subdir('observe')
 subdir('runtime')
 subdir('api')
+subdir('features')
 subdir('c')
 
 logic_lib = static_library(
