@@ -95,7 +95,7 @@ Service::~Service() {
   // On a rank that is being removed, `closed` is the ordinary way out.
   const bool unwinding = core_->is_unwinding();
   if (unwinding && gate.status.phase() < Gate::Phase::leaving) {
-    gate.fail("an exception unwound through the service");
+    gate.fail_by_unwinding();
   }
   core_->shut_down_quietly();
   // Another rank's failure may have come first; this rank has an exception all the same.
@@ -119,8 +119,6 @@ View Service::view() const {
   return core_->gate().membership.shown().view;
 }
 
-// These take their payloads by value: the caller's is consumed.
-// NOLINTBEGIN(performance-unnecessary-value-param)
 void Service::broadcast(Payload payload, SendOptions options) {
   send_payload(*core_, to_everyone(options), payload, true);
 }
@@ -151,7 +149,6 @@ Future<Decision> Service::submit_proposal(Payload payload, ProposalOptions optio
   }
   return core_->parts().proposals.submit(std::move(request));
 }
-// NOLINTEND(performance-unnecessary-value-param)
 
 bool Service::try_broadcast(Payload&& payload, SendOptions options) {
   return try_send_payload(*core_, to_everyone(options), payload);

@@ -52,12 +52,16 @@ bool Gate::end_turn() {
 }
 
 void Gate::fail(const std::string& cause) noexcept {
+  fail_with(Error(Errc::aborted, "the service was aborted by rank " +
+                                     std::to_string(membership.rank()) + ": " + cause));
+}
+
+void Gate::fail_by_unwinding() noexcept {
   std::unique_lock lock(mutex_);
-  const Error error = likely_cause_.value_or(
-      Error(Errc::aborted,
-            "the service was aborted by rank " + std::to_string(membership.rank()) + ": " + cause));
+  const std::optional<Error> likely = likely_cause_;
   lock.unlock();
-  fail_with(error);
+  if (likely) return fail_with(*likely);
+  fail("an exception unwound through the service");
 }
 
 void Gate::fail_with(const Error& error) noexcept {

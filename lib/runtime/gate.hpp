@@ -127,7 +127,10 @@ class Gate {
   /// Fails the service on every rank, naming this one.
   void fail(const std::string& cause) noexcept;
   void fail_with(const Error& error) noexcept;
-  /// What fail() reports instead, until it is reset: the error that has probably led to it.
+  /// For an exception that leaves the service's scope, and that cannot be looked at.
+  void fail_by_unwinding() noexcept;
+  /// What fail_by_unwinding() reports, until it is reset: the error that is probably that
+  /// exception.
   void set_likely_cause(std::optional<Error> error);
 
  private:

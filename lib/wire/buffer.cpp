@@ -29,7 +29,7 @@ class Buffer {
     return Owner(std::construct_at(memory, capacity));
   }
   static Owner adopt(std::vector<std::byte>&& bytes) {
-    Owner buffer = allocate(sizeof bytes);
+    Owner buffer = allocate(sizeof(std::vector<std::byte>));
     buffer->capacity_ = std::construct_at(buffer->vector(), std::move(bytes))->size();
     buffer->is_adopted_ = true;
     return buffer;

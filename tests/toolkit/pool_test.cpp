@@ -241,6 +241,30 @@ TEST_CASE("a job that throws aborts the run everywhere, and the pool runs again"
   CHECK(pool.run({1000}) == 1000);
 }
 
+TEST_CASE("a job cannot hide that its total was lost, nor a caught run a later failure") {
+  Service service(MPI_COMM_WORLD);
+  const auto work = [](long job, auto& context) {
+    try {
+      context.add(job);
+    } catch (const std::runtime_error&) {
+      return;
+    }
+  };
+  Numbers pool(service, "careless", work, 0, [](long a, long b) {
+    if (b == -1) throw std::runtime_error("no such amount");
+    return a + b;
+  });
+  CHECK_FAILS_SAYING(aborted, "no such amount", pool.run({1, -1, 2}));
+
+  service.quiesce().get();
+  test::barrier();
+  const auto fail_and_wait = [&] {
+    service.flush().then([](const auto&) { throw std::runtime_error("something new"); });
+    service.inbox().pop();
+  };
+  CHECK_FAILS_SAYING(aborted, "something new", fail_and_wait());
+}
+
 TEST_CASE("a job that cannot be packed aborts the run") {
   Service service(MPI_COMM_WORLD);
   skipring::WorkPool<Path, long> pool(service, "unpackable",

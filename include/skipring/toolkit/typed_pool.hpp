@@ -4,6 +4,7 @@
 #include <skipring/toolkit/job_queue.hpp>
 #include <skipring/toolkit/untyped_pool.hpp>
 
+#include <exception>
 #include <functional>
 #include <utility>
 
@@ -43,7 +44,7 @@ class TypedPool {
 
   /// Without `combine`, totals are summed.
   TypedPool(Service& service, std::string name, const std::string& types, Work work, Total identity,
-            std::optional<Combine> combine, PoolOptions options)
+            const std::optional<Combine>& combine, PoolOptions options)
       : work_(std::move(work)),
         identity_(std::move(identity)),
         combine_(combine.value_or(nullptr)),
@@ -89,9 +90,14 @@ class TypedPool<Job, Total, Codec>::Worker final : public PoolWorker, public Con
   }
 
   void add_amount(Total&& amount) {
-    if (!secures) return count(std::move(amount));
-    if (added_) return pool_.accumulate(*added_, std::move(amount));
-    added_.emplace(std::move(amount));
+    try {
+      if (!secures) return count(std::move(amount));
+      if (added_) return pool_.accumulate(*added_, std::move(amount));
+      added_.emplace(std::move(amount));
+    } catch (...) {
+      lost_total_ = std::current_exception();  // which the job must not hide by catching it
+      throw;
+    }
   }
 
  private:
@@ -112,6 +118,7 @@ class TypedPool<Job, Total, Codec>::Worker final : public PoolWorker, public Con
       jobs_held.store(queue_.size(), relaxed);
       unlock();
       pool_.work_(std::move(job), *this);
+      if (lost_total_) std::rethrow_exception(lost_total_);
       lock();
       if constexpr (securing) finish_job();
     } while (!queue_.empty() && !called.load(relaxed) && queue_.top() >= floor.load(relaxed));
@@ -179,6 +186,7 @@ class TypedPool<Job, Total, Codec>::Worker final : public PoolWorker, public Con
   JobQueue<Job> queue_;
   Total total_;
   bool has_added_ = false;
+  std::exception_ptr lost_total_;
 
   // Of the job that is running, if `secures`.
   std::conditional_t<is_cheap_to_copy, std::optional<Job>, std::vector<std::byte>> running_;

@@ -50,7 +50,7 @@ void Crew::commit(int worker, Commit commit) {
   if (commit.running) {
     self.taken.push_back(step.added.emplace_back(journal_.make_id(), *commit.running).first);
   }
-  if (commit.total) step.total = {{peers_.process, worker}, std::move(*commit.total)};
+  if (commit.total) step.total = {{peers_.process, worker}, *commit.total};
   if (!step.removed.empty() || !step.added.empty() || step.total) journal_.record(std::move(step));
 }
 

@@ -20,7 +20,7 @@ void Stealing::on_steal(int from, bool lifeline) {
   crew_.renew_demand();
 }
 
-void Stealing::on_loot(int from, message::Loot loot) {
+void Stealing::on_loot(int from, const message::Loot& loot) {
   Peers& peers = channel_.peers;
   if (loot.lifeline) {
     lifelines_.erase(from);

@@ -17,7 +17,7 @@ class Stealing {
 
   void on_steal(int from, bool lifeline);
   void on_refusal() { awaits_answer_ = false; }
-  void on_loot(int from, message::Loot loot);
+  void on_loot(int from, const message::Loot& loot);
   void on_receipt(Version loan) { journal_.record({.settled = loan}); }
   /// Also flushes the journal.
   void advance(Time now);

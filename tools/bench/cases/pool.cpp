@@ -144,7 +144,7 @@ void measure_empty_jobs(Run& run) {
 }
 
 /// For a part, whose figures its case sets against those of another.
-void report_figure(Run& run, Samples samples) {
+void report_figure(Run& run, const Samples& samples) {
   run.report({.work = "part", .unit = "", .ours = samples, .theirs = samples});
 }
 
