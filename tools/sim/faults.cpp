@@ -28,6 +28,12 @@ void Faults::draw() {
   }
 }
 
+void Faults::crash_soon(int process) {
+  if (!world_.plan.faults) return;
+  world_.agenda.after(world_.random.delay(world_.plan.progress_delay),
+                      [this, process] { strike(Kind::crash, process, process); });
+}
+
 Faults::Sort Faults::sort_of(const wire::Frame& frame) {
   using protocol::RecordType;
   using protocol::RosterMessage;

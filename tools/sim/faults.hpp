@@ -16,6 +16,8 @@ class Faults {
 
   /// Chooses the run's faults, if its plan has any.
   void draw();
+  /// One more crash, if the plan has faults: for a feature that knows its own weakest moments.
+  void crash_soon(int process);
   /// Sees each frame that is sent, and says how long a fault holds it up.
   Time on_frame(int from, int to, const wire::Frame& frame);
   /// Whether a frame that is due is lost, as all later ones of its link then are.

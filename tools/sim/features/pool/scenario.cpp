@@ -18,6 +18,7 @@ class Search {
     jobs_left_ = random.one_of({0, 10, 60, 60, 250});
     priorities_ = random.one_of({1, 1, 4});
     job_time_ = world.plan.application_delay * random.one_of({1, 4, 16});
+    if (random.one_in(2)) moves_until_crash_ = random.below(12);
     if (random.one_in(10)) throw_at_ = random.below(jobs_left_ + 1);
     if (random.one_in(10)) stop_at_ = random.below(jobs_left_ + 1);
     for (int count = random.one_of({0, 1, 1, 1, 1, 5, 30}); count > 0; --count) {
@@ -36,6 +37,10 @@ class Search {
   }
 
   void called(int process) { callers_.insert(process); }
+
+  void jobs_moved(int process) {
+    if (moves_until_crash_-- == 0) world_.faults.crash_soon(process);
+  }
 
   Execution execute(int process, Job job) {
     Random& random = world_.random;
@@ -137,6 +142,7 @@ class Search {
   int number_;
   int jobs_left_ = 0;
   int priorities_ = 1;
+  int moves_until_crash_ = -1;
   Time job_time_{};
   std::uint64_t throw_at_ = none, stop_at_ = none;
   bool has_thrown_ = false;
@@ -176,6 +182,9 @@ class Searcher final : public Actor, Program {
     return execution;
   }
   bool is_stopped() const override { return search_->is_stopped_on(process_); }
+  void jobs_moved() override {
+    if (search_ != nullptr) search_->jobs_moved(process_);
+  }
   void combine(Total& total, const Total& more) const override {
     total.insert(total.end(), more.begin(), more.end());
   }

@@ -28,6 +28,8 @@ class Program {
   virtual Time time_to_wake() = 0;
   virtual Execution execute(Job job) = 0;
   virtual bool is_stopped() const { return false; }
+  /// This rank has just given, stolen or inherited some.
+  virtual void jobs_moved() {}
   virtual void combine(Total& total, const Total& more) const = 0;
   virtual void returned(const Total& total, const std::optional<features::pool::Fault>& fault) = 0;
 
@@ -38,7 +40,9 @@ class Program {
 /// A feature only to see what the Pools, which come before it, have changed.
 class Workers final : public protocol::Feature, features::best::Entries::Listener {
  public:
-  Workers(Program& program, Time patience) : pools(offers, patience), program_(program) {}
+  Workers(Program& program, Time patience)
+      : pools(offers, patience, [&program](auto&&...) { program.jobs_moved(); }),
+        program_(program) {}
 
   features::best::Entries offers{*this};
   features::pool::Pools pools;
