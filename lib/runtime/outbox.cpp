@@ -20,6 +20,11 @@ void Outbox::begin_batch(Lane& lane, const protocol::Address& to, wire::Bytes me
   lane = end() - 1;
 }
 
+Outbox::Lane Outbox::begin_bundle(std::unique_ptr<Bundle> bundle, Generation cause) {
+  add({cause, std::move(bundle)});
+  return end() - 1;
+}
+
 void Outbox::add(Submission submission) {
   if (const auto* large = std::get_if<LargeMessage>(&submission.what)) {
     const protocol::Address to = large->to;

@@ -132,10 +132,7 @@ class Outbox {
     return open.cause == cause ? std::get_if<std::unique_ptr<Bundle>>(&open.what)->get() : nullptr;
   }
   /// Only inside bundle().
-  Lane begin_bundle(std::unique_ptr<Bundle> bundle, Generation cause) {
-    queued_.push_back({cause, std::move(bundle)});
-    return end() - 1;
-  }
+  Lane begin_bundle(std::unique_ptr<Bundle> bundle, Generation cause);
 
   /// The progress thread. Calls `take(Submission&)` in order, and returns whether there were any.
   template <class Take>
