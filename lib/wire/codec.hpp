@@ -76,7 +76,7 @@ class Writer {
   }
   template <HasFields T>
   void put(const T& value) {
-    std::apply([this](const auto&... field) { (put(field), ...); }, value.fields());
+    std::apply([this](const auto&... field) { (this->put(field), ...); }, value.fields());
   }
   void put(const Slice& slice) { put_sized(slice.bytes()); }
   void put(const std::string& text) { put_sized(bytes_of(text)); }
@@ -144,7 +144,7 @@ class Reader {
   }
   template <HasFields T>
   void read(T& value) {
-    std::apply([this](auto&... field) { (read(field), ...); }, value.fields());
+    std::apply([this](auto&... field) { (this->read(field), ...); }, value.fields());
   }
   void read(Slice& slice) {
     const Bytes bytes = get_raw(get<std::uint64_t>());

@@ -1,6 +1,8 @@
 // What the members of a Remote send each other: a Head, and for requests and answers, records.
 #pragma once
 
+#include <skipring/detail/copy_short.hpp>
+
 #include "features/objects/object_id.hpp"
 #include "protocol/types.hpp"
 
@@ -82,7 +84,7 @@ class Packet {
     charge_ += protocol::charge_of(bytes.size());
     __builtin_prefetch(at + 512, 1);  // as in protocol::Batch
     std::memcpy(at, &word, sizeof word);
-    wire::copy_short(at + sizeof word, bytes);
+    detail::copy_short(at + sizeof word, bytes);
   }
 
   std::size_t count() const { return count_; }
