@@ -4,6 +4,7 @@
 #include <skipring/tuning.hpp>
 #include <skipring/view.hpp>
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -82,6 +83,9 @@ struct Options {
   /// Handlers by channel, which get its messages instead of its inbox: one at a time, in order, and
   /// never beside on_view or the state callbacks. A message is lent; a copy of it may be kept.
   std::map<int, std::function<void(const Message&)>> on_message{};
+  /// Where checkpoints, the entries of Best objects and the runs of pools are saved. A job that is
+  /// started again goes on from there. All ranks give the same, and see the same files in it.
+  std::filesystem::path save_directory{};
 };
 
 }  // namespace skipring

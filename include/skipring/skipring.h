@@ -184,6 +184,7 @@ typedef struct skipring_tuning {
   int64_t failure_timeout_ns;
   int64_t waiters_drive; /* 0 or 1 */
   int64_t wake_socket;   /* 0 or 1 */
+  int64_t save_interval_ns;
 } skipring_tuning;
 
 static inline skipring_tuning skipring_default_tuning(void) {
@@ -243,6 +244,7 @@ typedef struct skipring_options {
   const skipring_spawn_options* spawn;
   const skipring_handler* handlers; /* at most one for each channel; copied */
   size_t handler_count;
+  const char* save_directory; /* see docs/saving.md; copied */
 } skipring_options;
 
 static inline skipring_options skipring_default_options(void) {
@@ -520,6 +522,7 @@ typedef struct skipring_stats {
   uint64_t items_shared, items_received, items_dropped;
   uint64_t remote_calls_made, remote_calls_served, remote_calls_open;
   uint64_t jobs_run, jobs_stolen, jobs_given, jobs_run_again, jobs_held, steal_attempts, steals;
+  uint64_t saves_made, saves_failed, save_bytes_written;
 } skipring_stats;
 
 static inline skipring_stats skipring_default_stats(void) {

@@ -54,6 +54,11 @@ struct Stats {
   std::uint64_t jobs_held = 0;       ///< now waiting on this rank
   std::uint64_t steal_attempts = 0;
   std::uint64_t steals = 0;  ///< attempts that brought jobs
+
+  // With Options::save_directory.
+  std::uint64_t saves_made = 0;          ///< by the whole job
+  std::uint64_t saves_failed = 0;        ///< likewise, such as on a full disk
+  std::uint64_t save_bytes_written = 0;  ///< by this rank
 };
 
 }  // namespace skipring

@@ -49,6 +49,8 @@ struct Tuning {
   std::optional<bool> waiters_drive{};
   /// A job on several nodes opens one UDP socket in each process, only to be woken. Off: it polls.
   std::optional<bool> wake_socket{};
+  /// With Options::save_directory, the time from one save to the next. The lowest rank's counts.
+  detail::OptionalDuration save_interval{};
 };
 
 }  // namespace skipring

@@ -48,6 +48,7 @@ Tuning to_tuning(const skipring_tuning* given) {
   set_if_given(to.failure_timeout, from.failure_timeout_ns, "failure_timeout_ns");
   set_if_given(to.waiters_drive, from.waiters_drive, "waiters_drive");
   set_if_given(to.wake_socket, from.wake_socket, "wake_socket");
+  set_if_given(to.save_interval, from.save_interval_ns, "save_interval_ns");
   return to;
 }
 
@@ -115,6 +116,7 @@ Options to_options(const skipring_options* given) {
   to.on_view = showing<ViewItem, View>(from.on_view, context);
   to.hand_over = showing<ViewItem, View>(from.hand_over, context);
   to.on_message = to_handlers(from);
+  if (from.save_directory != nullptr) to.save_directory = from.save_directory;
   if (const auto judge = from.judge) {
     to.judge = [=](const Proposal& proposal) { return ask_judge(judge, proposal, context); };
   }

@@ -424,6 +424,9 @@ skipring_status skipring_get_stats(const skipring_service* service, skipring_sta
         .jobs_held = from.jobs_held,
         .steal_attempts = from.steal_attempts,
         .steals = from.steals,
+        .saves_made = from.saves_made,
+        .saves_failed = from.saves_failed,
+        .save_bytes_written = from.save_bytes_written,
     };
     std::memcpy(stats, &all, size);
   });

@@ -5,6 +5,15 @@
 
 namespace skipring::runtime {
 
+/// The processes that construct a service together, spares included.
+struct Founders {
+  int process = 0;
+  int count = 0;
+  /// Collective. Runs a step, and returns what it gave in each process. If it throws in any, an
+  /// Error is thrown in all.
+  std::function<std::vector<std::uint64_t>(const std::function<std::uint64_t()>& step)> together;
+};
+
 /// Joins a feature's state machine to the application's threads. Each service has one of each kind,
 /// made from its Context.
 class Binding {
@@ -16,6 +25,8 @@ class Binding {
 
   /// The progress thread owns it: other threads reach it with Gate::submit() or Gate::tell().
   virtual protocol::Feature& feature() = 0;
+  /// The constructing thread, before the service starts; not in a process that a resize spawns.
+  virtual void found(const Founders& /*founders*/) {}
   /// The progress thread, when the service has ended: no future may stay open.
   virtual void abandon_futures() {}
   /// Any thread: fills in the fields that are this feature's.

@@ -330,6 +330,8 @@ Settings resolve_settings(const Options& options) {
               Time{1ms, longest_timeout});
   from.tuning("failure_timeout", capped(t.failure_timeout), s.failure_timeout,
               Time{10ms, longest_timeout});
+  from.tuning("save_interval", capped(t.save_interval), s.save_interval,
+              Time{1ms, longest_timeout});
   from.variable("route", s.route, OneOf(routes));
   from.variable("log", s.log_level, OneOf(log_levels));
   from.variable("trace", s.trace_path, Path{});

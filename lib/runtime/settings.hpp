@@ -30,6 +30,7 @@ struct Settings {
   bool wake_socket = true;
   std::chrono::nanoseconds stall_timeout = std::chrono::seconds(5);
   std::chrono::nanoseconds failure_timeout = protocol::Config{}.failure_timeout;
+  std::chrono::nanoseconds save_interval = std::chrono::seconds(60);
   LogLevel log_level = LogLevel::warn;
   std::string trace_path;
   std::size_t trace_limit_bytes = 256 << 20;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <skipring/payload.hpp>
+#include <skipring/toolkit/padding.hpp>
 
 #include <bit>
 #include <cereal/archives/binary.hpp>
@@ -52,12 +53,17 @@ concept Plain = is_plain<T>;
 
 class Packer : public cereal::OutputArchive<Packer> {
  public:
-  explicit Packer(std::vector<std::byte>& out)
-      : OutputArchive(this), out_(out), start_(out.size()) {}
+  explicit Packer(std::vector<std::byte>& out, bool clears_padding = false)
+      : OutputArchive(this), out_(out), start_(out.size()), clears_padding_(clears_padding) {}
 
   void write(const void* data, std::size_t size) {
     const auto* bytes = static_cast<const std::byte*>(data);
     out_.insert(out_.end(), bytes, bytes + size);
+  }
+  template <class T>
+  void write_plain(const T* values, std::size_t count) {
+    write(values, count * sizeof(T));
+    if (clears_padding_) clear_padding<T>(std::span(out_).last(count * sizeof(T)));
   }
   void write_length(std::uint64_t length) {
     write(&length, sizeof length);
@@ -69,6 +75,7 @@ class Packer : public cereal::OutputArchive<Packer> {
   std::vector<std::byte>& out_;
   std::size_t start_;
   std::size_t elements_ = 0;
+  bool clears_padding_;
 };
 
 /// Throws cereal::Exception.
@@ -104,7 +111,7 @@ class Unpacker : public cereal::InputArchive<Unpacker> {
 template <class T>
   requires std::is_arithmetic_v<T> || BareStruct<T>
 void CEREAL_SAVE_FUNCTION_NAME(Packer& archive, const T& value) {
-  archive.write(std::addressof(value), sizeof value);
+  archive.write_plain(std::addressof(value), 1);
 }
 template <class T>
   requires std::is_arithmetic_v<T> || BareStruct<T>
@@ -118,7 +125,7 @@ concept PlainElement = Plain<T> && !std::same_as<T, bool>;
 template <PlainElement T, class Allocator>
 void CEREAL_SAVE_FUNCTION_NAME(Packer& archive, const std::vector<T, Allocator>& values) {
   archive.write_length(values.size());
-  archive.write(values.data(), values.size() * sizeof(T));
+  archive.write_plain(values.data(), values.size());
 }
 template <PlainElement T, class Allocator>
 void CEREAL_LOAD_FUNCTION_NAME(Unpacker& archive, std::vector<T, Allocator>& values) {

@@ -14,7 +14,7 @@ template <class Total>
 concept Summable = requires(Total a, Total b) { static_cast<Total>(std::move(a) + std::move(b)); };
 
 /// `Codec` has `pack(std::vector<std::byte>& out, const T&)`, which appends, and
-/// `unpack<T>(bytes)`.
+/// `unpack<T>(bytes)`. If that packs padding, it also has `pack_comparably`, which does not.
 template <class Job, class Total, class Codec>
 class TypedPool {
   class Worker;
@@ -153,6 +153,16 @@ class TypedPool<Job, Total, Codec>::Worker final : public PoolWorker, public Con
   void load_roots() override {
     for (auto&& root : roots_) queue_.push(std::move(root), 0);
     roots_ = std::vector<Job>();
+  }
+  void show_roots(JobSink& sink) const override {
+    for (const Job& root : std::as_const(roots_)) {
+      std::vector<std::byte>& out = sink.next_job(0);
+      if constexpr (requires { Codec::pack_comparably(out, root); }) {
+        Codec::pack_comparably(out, root);
+      } else {
+        Codec::pack(out, root);
+      }
+    }
   }
   void unload(JobSink& sink) override {
     queue_.drain([&sink](const Job& job, std::int64_t priority) {

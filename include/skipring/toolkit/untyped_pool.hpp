@@ -49,6 +49,8 @@ class SKIPRING_API PoolWorker {
   virtual std::size_t size() const = 0;
   virtual void load(Bytes job, std::int64_t priority) = 0;
   virtual void load_roots() = 0;
+  /// Before the run. Equal roots give equal bytes, as far as their type allows.
+  virtual void show_roots(JobSink& sink) const = 0;
   virtual void unload(JobSink& sink) = 0;
   virtual void drop_jobs() noexcept = 0;
   /// Only during a visit, and if `secures`.

@@ -12,6 +12,17 @@ struct PackCodec {
     pack_into(out, value);
   }
   template <class T>
+  static void pack_comparably(std::vector<std::byte>& out, const T& value) {
+    if constexpr (Plain<T>) {
+      pack_into(out, value);
+      clear_padding<T>(std::span(out).last(sizeof(T)));
+    } else {
+      Packer archive(out, true);
+      archive(value);
+      archive.serializeDeferments();
+    }
+  }
+  template <class T>
   static T unpack(std::span<const std::byte> bytes) {
     return unpack_from<T>(bytes);
   }

@@ -6,7 +6,7 @@
 
 namespace skipring::runtime {
 
-Refusal Refusal::of_current_exception(Errc others_code) noexcept {
+Refusal Refusal::of_current_exception(std::optional<Errc> others_code) noexcept {
   Refusal refusal;
   const auto say = [&](std::string_view text) {
     text.copy(refusal.text.data(), refusal.text.size() - 1);
@@ -15,7 +15,7 @@ Refusal Refusal::of_current_exception(Errc others_code) noexcept {
     throw;
   } catch (const Error& error) {
     refusal.own_code = error.code();
-    refusal.others_code = others_code;
+    refusal.others_code = others_code.value_or(error.code());
     say(error.what());
   } catch (const std::bad_alloc&) {
     say("it ran out of memory");

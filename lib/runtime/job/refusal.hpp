@@ -16,13 +16,15 @@ struct Refusal {
   Errc others_code = Errc::aborted;
   std::array<char, 2048> text{};
 
-  /// Inside a catch block. An Error keeps its code on this rank, and has `others_code` elsewhere.
-  static Refusal of_current_exception(Errc others_code) noexcept;
+  /// Inside a catch block. An Error keeps its code on this rank, and has `others_code` elsewhere,
+  /// if that is given.
+  static Refusal of_current_exception(std::optional<Errc> others_code) noexcept;
   std::string cause() const { return text.data(); }
 };
 
 template <class Step>
-std::optional<Refusal> attempt(Step step, Errc others_code = Errc::aborted) noexcept {
+std::optional<Refusal> attempt(Step step,
+                               std::optional<Errc> others_code = Errc::aborted) noexcept {
   try {
     step();
     return std::nullopt;

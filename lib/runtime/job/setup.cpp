@@ -28,6 +28,7 @@ auto terms_of(const Options& options, const Settings& settings) {
       {"Options::route", static_cast<int>(settings.route)},
       {"Options::survive_failures", options.survive_failures ? 1 : 0},
       {"Options::spares", options.spares},
+      {"the number of paths in Options::save_directory", options.save_directory.empty() ? 0 : 1},
       {"Tuning::direct_max_ranks", settings.crossovers.direct_max_ranks},
       {"Tuning::relay_min_nodes", settings.crossovers.relay_min_nodes},
   });
@@ -128,6 +129,20 @@ std::shared_ptr<detail::Core> set_up_spawned(Service& service, Options options,
   throw Error(Errc::aborted, text);
 }
 
+Founders founders_of(const transport::Communicator& comm) {
+  const auto together = [&comm](const std::function<std::uint64_t()>& step) {
+    std::array<std::uint64_t, 2> own{};
+    const auto refusal = attempt([&] { own = {1, step()}; }, std::nullopt);
+    std::vector<std::uint64_t> values;
+    for (const auto& [succeeded, value] : comm.allgather(own)) {
+      if (succeeded == 0) throw_refusal(comm, refusal);
+      values.push_back(value);
+    }
+    return values;
+  };
+  return {comm.rank(), comm.size(), together};
+}
+
 // Each step that can fail on one rank alone is followed by a collective one that tells the others.
 std::shared_ptr<detail::Core> set_up_among(Service& service, MPI_Comm comm, Options options,
                                            MakeBindings make_bindings) {
@@ -186,6 +201,9 @@ std::shared_ptr<detail::Core> set_up_among(Service& service, MPI_Comm comm, Opti
   });
   const std::vector<int> refuses = mesh->communicator().allgather(refusal ? 1 : 0, watch);
   if (std::ranges::count(refuses, 1) > 0) throw_refusal(mesh->communicator(), refusal);
+  for (const auto& binding : core->parts().bindings) {
+    binding->found(founders_of(mesh->communicator()));
+  }
 
   while_constructing.reset();
   if (survives) {
