@@ -117,7 +117,8 @@ use_newest_gcc() {
   "$UNITY_CXX" --version | head -n 1
 }
 
-use_clang() { export UNITY_CXX=clang++-19 CC='ccache clang-19'; }
+# clang 19 reports a deprecated call inside libstdc++ 12's own stable_sort.
+use_clang() { export UNITY_CXX=clang++-19 CC='ccache clang-19' CXXFLAGS=-Wno-deprecated-declarations; }
 
 # Prints the folder of Debian 13's ConcurrentQueue, which is unpacked in the cache and not installed.
 debian_13_queue() {
