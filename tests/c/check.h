@@ -37,6 +37,12 @@ static inline void finish(skipring_future* future) {
   OK(skipring_future_free(future));
 }
 
+static inline void settle(skipring_service* service) {
+  skipring_future* future = NULL;
+  OK(skipring_quiesce(service, &future));
+  finish(future);
+}
+
 extern int rank, size;
 
 void test_service(void);

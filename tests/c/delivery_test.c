@@ -13,12 +13,6 @@ static int int_at(const void* data) {
   return value;
 }
 
-static void settle(skipring_service* service) {
-  skipring_future* future = NULL;
-  OK(skipring_quiesce(service, &future));
-  finish(future);
-}
-
 /* Expects the numbers from 0, and keeps number 5. */
 static void read_number(const skipring_message* message, void* context) {
   Reader* reader = context;

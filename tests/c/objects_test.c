@@ -4,12 +4,6 @@
 
 #include <math.h>
 
-static void settle(skipring_service* service) {
-  skipring_future* future = NULL;
-  OK(skipring_quiesce(service, &future));
-  finish(future);
-}
-
 static void note_score(const skipring_entry* entry, void* latest) {
   *(int64_t*)latest = entry->int64_score;
 }
