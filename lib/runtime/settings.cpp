@@ -21,7 +21,8 @@ using std::chrono::nanoseconds;
 
 constexpr std::string_view prefix = "SKIPRING_";
 /// Variables of the launcher and of the tests, which the library leaves to them.
-constexpr std::array<std::string_view, 2> foreign_prefixes{"SKIPRING_LAUNCH_", "SKIPRING_TEST_"};
+constexpr std::array<std::string_view, 3> foreign_prefixes{"SKIPRING_LAUNCH_", "SKIPRING_TEST_",
+                                                           "SKIPRING_INSTALL_"};
 
 constexpr std::size_t kib = 1 << 10, mib = 1 << 20, gib = 1 << 30, tib = kib * gib;
 constexpr int any_int = std::numeric_limits<int>::max();

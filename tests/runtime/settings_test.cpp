@@ -117,7 +117,8 @@ TEST_CASE("a bad option is an error that says what would work") {
 
 TEST_CASE("only unknown variables are warned about") {
   const std::size_t before = resolve_settings({}).warnings.size();
-  for (const char* name : {"SKIPRING_SPIN", "SKIPRING_LAUNCH_X", "SKIPRING_TEST_X", "SKIPRINGS"}) {
+  for (const char* name : {"SKIPRING_SPIN", "SKIPRING_LAUNCH_X", "SKIPRING_TEST_X",
+                           "SKIPRING_INSTALL_PACKAGES", "SKIPRINGS"}) {
     CHECK(settings_with(name, "1").warnings.size() == before);
   }
   const auto warnings = settings_with("SKIPRING_SPINN", "1").warnings;
