@@ -1,1 +1,8 @@
-service_sources += files('content.cpp', 'environment.cpp', 'future.cpp', 'inbox.cpp', 'service.cpp')
+service_sources += files(
+  'content.cpp',
+  'embedding.cpp',
+  'environment.cpp',
+  'future.cpp',
+  'inbox.cpp',
+  'service.cpp',
+)

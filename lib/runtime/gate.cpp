@@ -30,8 +30,8 @@ void Gate::refuse() {
   // first. The caller may hold a lock that on_view needs, so the wait has a bound.
   if (status.phase() == Phase::leaving && running_callback.gate == nullptr &&
       (pool_.has_threads() || !options_.on_view)) {
-    signal.wait(topic::status, threads::deadline_after(settings_.stall_timeout),
-                [this] { return status.phase() > Phase::leaving; });
+    sleep(topic::status, threads::deadline_after(settings_.stall_timeout),
+          [this] { return status.phase() > Phase::leaving; });
   }
   status.refuse();
 }
@@ -56,12 +56,12 @@ void Gate::fail(const std::string& cause) noexcept {
                                      std::to_string(membership.rank()) + ": " + cause));
 }
 
-void Gate::fail_by_unwinding() noexcept {
+void Gate::fail_by_unwinding(const std::string& cause) noexcept {
   std::unique_lock lock(mutex_);
   const std::optional<Error> likely = likely_cause_;
   lock.unlock();
   if (likely) return fail_with(*likely);
-  fail("an exception unwound through the service");
+  fail(cause);
 }
 
 void Gate::fail_with(const Error& error) noexcept {

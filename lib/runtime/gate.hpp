@@ -1,5 +1,7 @@
 #pragma once
 
+#include <skipring/embedding.hpp>
+
 #include "observe/log.hpp"
 #include "runtime/job/membership.hpp"
 #include "runtime/outbox.hpp"
@@ -104,11 +106,15 @@ class Gate {
   /// The same, but it runs no callback.
   template <class Done>
   bool sleep(Topics topics, Clock::time_point deadline, Done done) {
-    if (settings_.waiters_drive && running_callback.gate == nullptr && !done() &&
-        drive_until(deadline, done)) {
-      return true;
+    while (true) {
+      const Clock::time_point until = std::min(deadline, embedding::WaitCheck::run_if_due());
+      if (settings_.waiters_drive && running_callback.gate == nullptr && !done() &&
+          drive_until(until, done)) {
+        return true;
+      }
+      if (signal.wait(topics, until, done)) return true;
+      if (until == deadline) return false;
     }
-    return signal.wait(topics, deadline, done);
   }
   /// Whether nothing more will arrive for a thread that waits.
   bool is_over() const { return status.phase() >= Phase::failing; }
@@ -127,8 +133,9 @@ class Gate {
   /// Fails the service on every rank, naming this one.
   void fail(const std::string& cause) noexcept;
   void fail_with(const Error& error) noexcept;
-  /// For an exception that leaves the service's scope, and that cannot be looked at.
-  void fail_by_unwinding() noexcept;
+  /// For an exception that leaves the service's scope.
+  void fail_by_unwinding(
+      const std::string& cause = "an exception unwound through the service") noexcept;
   /// What fail_by_unwinding() reports, until it is reset: the error that is probably that
   /// exception.
   void set_likely_cause(std::optional<Error> error);

@@ -5,4 +5,5 @@ service_sources += files(
   'spin_lock.cpp',
   'spinner.cpp',
   'thread.cpp',
+  'wait_check.cpp',
 )

@@ -16,10 +16,11 @@
 namespace skipring::transport {
 namespace {
 
-std::atomic<void (*)()> finalize_hook = nullptr;
+std::atomic<bool (*)()> finalize_hook = nullptr;
 
-void run_hook() {
-  if (const auto hook = finalize_hook.load()) hook();
+bool run_hook() {
+  const auto hook = finalize_hook.load();
+  return hook == nullptr || hook();
 }
 
 #ifdef MPICH_VERSION
@@ -34,17 +35,14 @@ void run_hook_before(const char* name) {
   void* const next = dlsym(RTLD_DEFAULT, name);
   if (next == nullptr) return;  // MPI is linked statically
   next_finalize<Which> = reinterpret_cast<int (*)()>(next);
-  int (*const finalize)() = [] {
-    run_hook();
-    return next_finalize<Which>.load()();
-  };
+  int (*const finalize)() = [] { return run_hook() ? next_finalize<Which>.load()() : MPI_SUCCESS; };
   loader::redirect(name, next, reinterpret_cast<void*>(finalize));
 }
 #endif
 
 }  // namespace
 
-void call_at_finalize(void (*hook)()) {
+void call_at_finalize(bool (*hook)()) {
   loader::stay_loaded();
   finalize_hook = hook;
   const auto on_delete = [](MPI_Comm, int, void*, void*) {
@@ -68,7 +66,7 @@ void call_at_finalize(void (*hook)()) {
 // In a program that links MPI statically too, there is nothing to redirect. Weak, so that a program
 // may define its own.
 extern "C" __attribute__((weak, visibility("default"))) int MPI_Finalize() {
-  skipring::transport::run_hook();
+  if (!skipring::transport::run_hook()) return MPI_SUCCESS;
   // The next definition may be a profiling tool's.
   const auto next = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "MPI_Finalize"));
   return next != nullptr ? next() : PMPI_Finalize();

@@ -2,6 +2,7 @@
 
 #include "transport/process_manager.hpp"
 
+#include <skipring/embedding.hpp>
 #include <skipring/error.hpp>
 
 #include <algorithm>
@@ -98,6 +99,7 @@ void wait_asleep(MPI_Request& request, const char* what,
     if (done != 0) return;
     if (tests < tests_before_sleeping) continue;
     if (before_sleep) before_sleep();
+    embedding::WaitCheck::run_if_due();
     std::this_thread::sleep_for(std::min(
         std::chrono::microseconds(10 * (tests - tests_before_sleeping + 1)), longest_sleep));
   }
@@ -115,6 +117,7 @@ std::optional<int> await_message(MPI_Comm comm, int source, int tag,
       MPI_Get_count(&status, MPI_BYTE, &size);
       return size;
     }
+    embedding::WaitCheck::run_if_due();
     if (gives_up()) return std::nullopt;
     std::this_thread::sleep_for(probe_interval);
   }

@@ -110,10 +110,16 @@ void await_output_read() {
   }
 }
 
-void finalize_mpi() {
+void prepare_finalize() {
+  static std::atomic<bool> prepared = false;
+  if (prepared.exchange(true)) return;
   const MpiLibrary mpi = mpi_library();
   const int pmi = inherited_descriptor("PMI_FD", S_IFSOCK);
   if (pmi >= 0 && finalize_would_hang(mpi) && speaks_pmi1(mpi)) meet_outside_mpi(pmi);
+}
+
+void finalize_mpi() {
+  prepare_finalize();
   MPI_Finalize();
 }
 

@@ -14,8 +14,10 @@ std::optional<std::string> take_launch_warning();
 /// an MPI_Abort, MPICH's drops whatever is still in the pipes.
 void await_output_read();
 
-/// MPI_Finalize, for a program in which every rank of MPI_COMM_WORLD ends through this call.
-/// It avoids the hang of MPICH 4.0 over TCP.
+/// Avoids the hang of MPICH 4.0's MPI_Finalize over TCP, if every rank of MPI_COMM_WORLD calls it
+/// just before. Only a process's first call does something.
+void prepare_finalize();
+/// That, and MPI_Finalize.
 void finalize_mpi();
 
 }  // namespace skipring::transport

@@ -41,6 +41,8 @@ class SKIPRING_API UntypedRemote {
   void call(int rank, Bytes arguments, AnswerType type, FutureBase& future);
   void post(int rank, Bytes arguments);
   void post_all(Bytes arguments);
+  /// Does the destructor's work now, as if an exception `unwinds` the object or not.
+  void close(bool unwinds);
 
  private:
   struct State;

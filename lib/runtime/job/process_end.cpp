@@ -21,6 +21,8 @@ namespace {
 
 struct Process {
   std::atomic<bool> has_environment = false;
+  std::atomic<bool> adopted_mpi = false;
+  std::atomic<void (*)()> before_end = nullptr;
   std::atomic<bool> surviving = false;
   std::atomic<bool> excluded = false;
   std::atomic<bool> aborting = false;
@@ -58,11 +60,42 @@ void shut_down_what_is_left() {
   await_lingerers();
 }
 
+/// Returns whether MPI is to be finalized.
+bool end_environment(bool started_mpi, bool unwinding) {
+  if (in_forked_child || this_process.aborting || !transport::mpi_is_running()) return false;
+  if (unwinding) abort_unless_excluded("an exception unwound the Environment");
+  if (transport::awaits_joining()) {
+    transport::join([](const wire::Slice&) { return "it ended without constructing a Service"; });
+  }
+  if (failing_exit_status() != 0) {
+    if (started_mpi) this_process.skipped_finalize = true;
+    return false;
+  }
+  if (started_mpi) shut_down_what_is_left();
+  if (Failure::any_unseen()) {
+    abort_unless_excluded("a service failed, and this rank never saw that as an exception");
+  }
+  // After a death MPI_Finalize hangs, and a death may come at any moment.
+  return started_mpi && !this_process.surviving;
+}
+
+/// Returns whether MPI_Finalize is to go on.
+bool enter_finalize() {
+  if (!this_process.adopted_mpi) {
+    shut_down_what_is_left();
+    return true;
+  }
+  if (const auto before_end = this_process.before_end.exchange(nullptr)) before_end();
+  if (!end_environment(true, false)) return false;
+  transport::prepare_finalize();
+  return true;
+}
+
 }  // namespace
 
 void watch_process_end() {
   static std::once_flag hooked;
-  std::call_once(hooked, [] { transport::call_at_finalize(shut_down_what_is_left); });
+  std::call_once(hooked, [] { transport::call_at_finalize(enter_finalize); });
   watch_exit();
   watch_exit_of_this_thread();
 }
@@ -92,6 +125,10 @@ void abort_because(std::string_view reason, int status) {
   transport::abort_job(status);
 }
 
+void abort_unless_excluded(std::string_view reason, int status) {
+  if (!this_process.excluded) abort_because(reason, status);
+}
+
 void exit_unneeded() {
   environment_ends(true, false);
   std::exit(EXIT_SUCCESS);
@@ -108,21 +145,14 @@ void environment_began(bool started_mpi) {
 }
 
 void environment_ends(bool started_mpi, bool unwinding) noexcept {
-  if (in_forked_child || this_process.aborting || !transport::mpi_is_running()) return;
-  if (unwinding && !this_process.excluded) abort_because("an exception unwound the Environment");
-  if (transport::awaits_joining()) {
-    transport::join([](const wire::Slice&) { return "it ended without constructing a Service"; });
-  }
-  if (failing_exit_status() != 0) {
-    if (started_mpi) this_process.skipped_finalize = true;
-    return;
-  }
-  if (started_mpi) shut_down_what_is_left();
-  if (Failure::any_unseen() && !this_process.excluded) {
-    abort_because("a service failed, and this rank never saw that as an exception");
-  }
-  // After a death MPI_Finalize hangs, and a death may come at any moment.
-  if (started_mpi && !this_process.surviving) transport::finalize_mpi();
+  if (end_environment(started_mpi, unwinding)) transport::finalize_mpi();
+}
+
+void adopt_mpi(void (*before_end)()) {
+  this_process.before_end = before_end;
+  this_process.adopted_mpi = true;
+  environment_began(true);
+  watch_process_end();
 }
 
 }  // namespace skipring::runtime

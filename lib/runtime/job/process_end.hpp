@@ -16,6 +16,8 @@ void note_excluded();
 
 /// Logs the reason, and ends the job; in the child of a fork, only that process.
 [[noreturn]] void abort_because(std::string_view reason, int status = EXIT_FAILURE);
+/// The same, unless the job goes on without this process.
+void abort_unless_excluded(std::string_view reason, int status = EXIT_FAILURE);
 /// Ends a process that never became a member, with status 0.
 [[noreturn]] void exit_unneeded();
 
@@ -23,5 +25,7 @@ bool has_environment();
 void environment_began(bool started_mpi);
 /// Shuts down what is left and ends MPI, or aborts the job.
 void environment_ends(bool started_mpi, bool unwinding) noexcept;
+/// The program's MPI_Finalize stands for the end of an Environment that has started MPI.
+void adopt_mpi(void (*before_end)());
 
 }  // namespace skipring::runtime

@@ -139,8 +139,13 @@ void Client::wait_for_room() {
   using runtime::Clock;
   const Clock::time_point start = Clock::now();
   ++waiters_;
-  gate_.sleep(runtime::topic::windows, Clock::time_point::max(),
-              [this] { return has_room() || !gate_.admits(); });
+  try {
+    gate_.sleep(runtime::topic::windows, Clock::time_point::max(),
+                [this] { return has_room() || !gate_.admits(); });
+  } catch (...) {  // of a WaitCheck
+    --waiters_;
+    throw;
+  }
   --waiters_;
   shared_.context.observer.counters.stalled_ns += (Clock::now() - start).count();
 }

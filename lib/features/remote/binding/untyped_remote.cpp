@@ -8,9 +8,13 @@
 namespace skipring::detail {
 
 struct UntypedRemote::State {
+  State(std::shared_ptr<Core> owner, features::remote::Endpoint& own)
+      : core(std::move(owner)), endpoint(own) {}
+
   std::shared_ptr<Core> core;
   features::remote::Endpoint& endpoint;
   int exceptions_at_start = std::uncaught_exceptions();
+  std::atomic<bool> closed = false;
 };
 
 UntypedRemote::UntypedRemote(Service& service, std::string name, std::string signature,
@@ -23,16 +27,17 @@ UntypedRemote::UntypedRemote(Service& service, std::string name, std::string sig
   const auto id =
       parts.binding<features::objects::Directory>().declare("Remote", name, std::move(signature));
   auto& endpoints = parts.binding<features::remote::Endpoints>();
-  state_ =
-      std::make_unique<State>(State{core, endpoints.add(id, std::move(name), std::move(handler))});
+  state_ = std::make_unique<State>(core, endpoints.add(id, std::move(name), std::move(handler)));
   state_->endpoint.open();  // last, because the handler may use this object at once
 }
 
-UntypedRemote::~UntypedRemote() {
+UntypedRemote::~UntypedRemote() { close(std::uncaught_exceptions() > state_->exceptions_at_start); }
+
+void UntypedRemote::close(bool unwinds) {
   // A child has none of the service's threads, and a process that has failed waits for nobody.
   if (runtime::in_forked_child || runtime::failing_exit_status() != 0) return;
-  // The others may be waiting for something that the exception has cut off.
-  const bool unwinds = std::uncaught_exceptions() > state_->exceptions_at_start;
+  if (state_->closed.exchange(true)) return;
+  // The others may be waiting for something that an exception has cut off.
   // But on a rank that is being removed, `closed` is the ordinary way out.
   runtime::Gate& gate = state_->core->gate();
   state_->endpoint.close(!runtime::Inside::service(gate) && (!unwinds || gate.status.removed()));
