@@ -60,6 +60,14 @@ if with_tools
   subdir('tools')
 endif
 
+with_python = get_option('python').enabled()
+if with_python
+  if not with_tools
+    subdir('tools/launch')
+  endif
+  subdir('lib/python')
+endif
+
 if with_tests
   if cxx.has_header('doctest/doctest.h') and get_option('wrap_mode') != 'forcefallback'
     doctest_dep = declare_dependency()
@@ -85,6 +93,7 @@ summary(
     'launcher': mpiexec.found() ? mpiexec_path : 'none found',
     'cereal, for toolkit.hpp': cereal_dep.found(),
     'tools': with_tools,
+    'Python': with_python,
     'tests': get_option('tests'),
   },
   bool_yn: true,

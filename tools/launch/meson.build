@@ -16,4 +16,5 @@ skipring_launch = executable(
   dependencies: launch_logic_dep,
   install: true,
   install_rpath: tool_rpath,
+  install_tag: 'bin',
 )
