@@ -194,6 +194,20 @@ TEST_CASE("a shrink holds when its leader dies after telling only those that lea
   }
 }
 
+TEST_CASE("a rank that a shrink removes stays until those that remain have heard of it") {
+  Cluster cluster(survivable, 3);
+  cluster[1].node.resize(1, 2, from_application);
+  cluster.run([&] { return cluster[0].layout->size() == 2; });
+  REQUIRE(cluster[1].layout->size() == 3);
+
+  cluster.stopped = {1};
+  cluster.run();
+  CHECK_FALSE(cluster[2].has_finished);
+  cluster.stopped = {};
+  cluster.run();
+  CHECK(cluster[2].has_finished);
+}
+
 TEST_CASE("a shrink over a gap does not depend on a spawn") {
   protocol::Config config = survivable;
   config.can_spawn = true;  // but every spawn of this cluster fails

@@ -84,8 +84,9 @@ void RosterPaxos::suspect(const std::vector<int>& processes) {
   for (const int process : processes) {
     if (process == links.process() || links.layout().index_of(process) < 0) continue;
     is_news |= suspects_.insert(process).second;
-    if (instance_.phase == Phase::parting) stop_awaiting(process);
+    if (instance_.phase == Phase::parting) instance_.awaited.erase(process);
   }
+  if (instance_.phase == Phase::parting) return stop_awaiting(links.process());
   if (!is_news) return;
   beats_since_suspicion_ = 0;
   reconsider();
@@ -165,6 +166,7 @@ void RosterPaxos::on_message(int from, std::uint64_t epoch, const Slice& message
     on_commit(from, reader.get<Commit>());
   } else if (instance_.phase == Phase::parting || (!is_ahead && epoch < links.epoch())) {
     if (asks) answer_laggard(from);
+    if (is_ahead) stop_awaiting(from);
   } else if (is_ahead) {
     if (kind == RosterMessage::excluded)
       give_up("the others have excluded it, because it did not answer");
@@ -285,7 +287,7 @@ void RosterPaxos::commit_if_accepted() {
 void RosterPaxos::on_commit(int from, const Commit& commit) {
   const Links& links = context_.links;
   if (instance_.phase == Phase::parting) {
-    if (!commit.settlement.empty()) stop_awaiting(from);
+    if (!commit.settlement.empty() && commit.epoch > links.epoch()) stop_awaiting(from);
     return;
   }
   if (links.shared_layout() && commit.epoch != links.epoch() + 1) return;
@@ -310,19 +312,35 @@ void RosterPaxos::on_commit(int from, const Commit& commit) {
   } else if (!contains(roster.process_of, self) && !contains(roster.spares, self) &&
              !contains(settlement.leavers, self)) {
     give_up("the others have excluded it, because it did not answer");
+  } else if (context_.config.survive_failures && contains(settlement.leavers, self)) {
+    leave(std::move(settlement));
   } else {
-    // A leaver's exit looks like a death to those that the leader did not live to tell, and might
-    // cost them the old roster's majority.
-    if (context_.config.survive_failures && contains(settlement.leavers, self)) {
-      for (const int process : trusted()) {
-        if (!contains(settlement.leavers, process)) send_message(context_, process, last_commit_);
-      }
-    }
-    instance_ = {};
-    listener_.install(std::move(settlement));
-    std::erase_if(suspects_, [&](int process) { return links.layout().index_of(process) < 0; });
-    if (!suspects_.empty()) reconsider();
+    install(std::move(settlement));
   }
+}
+
+void RosterPaxos::install(Settlement settlement) {
+  instance_ = {};
+  listener_.install(std::move(settlement));
+  const Layout& layout = context_.links.layout();
+  std::erase_if(suspects_, [&](int process) { return layout.index_of(process) < 0; });
+  if (!suspects_.empty()) reconsider();
+}
+
+// A leaver's exit looks like a death to those that the leader did not live to tell, and might cost
+// them the old roster's majority. Telling them is not enough, since news of an exit can overtake
+// what was sent before it. So a leaver stays until they have answered under the new roster.
+void RosterPaxos::leave(Settlement settlement) {
+  instance_.phase = Phase::parting;
+  instance_.awaited.clear();
+  for (const int process : trusted()) {
+    if (contains(settlement.leavers, process)) continue;
+    send_message(context_, process, last_commit_);
+    send_message(context_, process, encode_message(RosterMessage::ping));
+    instance_.awaited.insert(process);
+  }
+  instance_.leaving_by = std::move(settlement);
+  stop_awaiting(context_.links.process());
 }
 
 // A process that leaves looks dead. So each tells its neighbours of the finish, and stays until it
@@ -344,6 +362,7 @@ void RosterPaxos::part() {
 void RosterPaxos::stop_awaiting(int process) {
   instance_.awaited.erase(process);
   if (instance_.phase != Phase::parting || !instance_.awaited.empty()) return;
+  if (instance_.leaving_by) return install(std::move(*instance_.leaving_by));
   instance_.phase = Phase::over;
   listener_.finish();
 }

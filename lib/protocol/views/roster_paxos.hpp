@@ -66,6 +66,7 @@ class RosterPaxos {
     std::set<int> awaited;
     std::map<int, StopReport> reports;
     std::optional<Accept> choice;
+    std::optional<Settlement> leaving_by;  ///< committed, and installed once the parting is over
   };
 
   bool takes_part() const;
@@ -81,6 +82,8 @@ class RosterPaxos {
   void on_promise(int from, Promise promise);
   void commit_if_accepted();
   void on_commit(int from, const Commit& commit);
+  void install(Settlement settlement);
+  void leave(Settlement settlement);
   void part();
   void stop_awaiting(int process);
 
