@@ -28,10 +28,23 @@ void Faults::draw() {
   }
 }
 
-void Faults::crash_soon(int process) {
-  if (!world_.plan.faults) return;
-  world_.agenda.after(world_.random.delay(world_.plan.progress_delay),
-                      [this, process] { strike(Kind::crash, process, process); });
+void Faults::crash_soon(int process, int witness) {
+  if (world_.plan.faults) doomed_[process] = witness;
+}
+
+void Faults::crash_before(int process, int witness) {
+  if (world_.audit.of(process).fate != Fate::running) return;
+  crash(process);
+  for (int other = 0; other < world_.audit.processes(); ++other) {
+    if (other != witness) cut_.emplace(process, other);
+  }
+}
+
+void Faults::crash(int process) {
+  world_.audit.note(process, "crashes");
+  world_.audit.of(process).harmed = true;
+  world_.audit.of(process).fate = Fate::crashed;
+  ++world_.totals["crashes"];
 }
 
 Faults::Sort Faults::sort_of(const wire::Frame& frame) {
@@ -65,6 +78,10 @@ Time Faults::on_frame(int from, int to, const wire::Frame& frame) {
   for (Fault& fault : waiting_) {
     if (fault.trigger != sort || fault.frames_to_go-- != 0) continue;
     world_.agenda.after({}, [this, kind = fault.kind, from, to] { strike(kind, from, to); });
+  }
+  if (const auto doomed = doomed_.extract(from)) {
+    world_.agenda.after({},
+                        [this, from, witness = doomed.mapped()] { crash_before(from, witness); });
   }
   if (sort >= Sort::roster && !sleepers_.empty() && world_.random.one_in(3)) {
     std::swap(world_.random.from(sleepers_), sleepers_.back());
@@ -107,9 +124,7 @@ void Faults::strike(Kind kind, int from, int to) {
 
   switch (kind) {
     case Kind::crash:
-      audit.note(victim, "crashes");
-      audit.of(victim).fate = Fate::crashed;
-      ++world_.totals["crashes"];
+      crash(victim);
       break;
     case Kind::stop:
       audit.note(victim, "is stopped for ", duration.count(), " ns");

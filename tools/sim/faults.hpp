@@ -2,6 +2,7 @@
 
 #include "audit.hpp"
 
+#include <map>
 #include <set>
 
 namespace skipring::sim {
@@ -16,8 +17,9 @@ class Faults {
 
   /// Chooses the run's faults, if its plan has any.
   void draw();
-  /// One more crash, if the plan has faults: for a feature that knows its own weakest moments.
-  void crash_soon(int process);
+  /// One more crash, if the plan has faults: for a feature that knows its own weakest moments. It
+  /// comes while the next frames of `process` are under way, and only `witness` may get its own.
+  void crash_soon(int process, int witness);
   /// Sees each frame that is sent, and says how long a fault holds it up.
   Time on_frame(int from, int to, const wire::Frame& frame);
   /// Whether a frame that is due is lost, as all later ones of its link then are.
@@ -43,12 +45,15 @@ class Faults {
 
   static Sort sort_of(const wire::Frame& frame);
   void strike(Kind kind, int from, int to);
+  void crash(int process);
+  void crash_before(int process, int witness);
   void stall(const std::set<int>& from, const std::set<int>& to, Time duration);
   void report_send_error(int from, int to);
 
   World& world_;
   std::vector<Fault> waiting_;
   std::vector<Stall> stalls_;
+  std::map<int, int> doomed_;  // each with its witness
   std::set<std::pair<int, int>> cut_, forgotten_, errors_due_;
   std::vector<Action> sleepers_;
 };

@@ -38,8 +38,9 @@ class Search {
 
   void called(int process) { callers_.insert(process); }
 
-  void jobs_moved(int process) {
-    if (moves_until_crash_-- == 0) world_.faults.crash_soon(process);
+  void jobs_moved(int process, int rank) {
+    if (moves_until_crash_-- != 0) return;
+    world_.faults.crash_soon(process, world_.audit.of(process).layout->process_of(rank));
   }
 
   Execution execute(int process, Job job) {
@@ -182,8 +183,8 @@ class Searcher final : public Actor, Program {
     return execution;
   }
   bool is_stopped() const override { return search_->is_stopped_on(process_); }
-  void jobs_moved() override {
-    if (search_ != nullptr) search_->jobs_moved(process_);
+  void jobs_moved(int rank) override {
+    if (search_ != nullptr) search_->jobs_moved(process_, rank);
   }
   void combine(Total& total, const Total& more) const override {
     total.insert(total.end(), more.begin(), more.end());

@@ -28,8 +28,8 @@ class Program {
   virtual Time time_to_wake() = 0;
   virtual Execution execute(Job job) = 0;
   virtual bool is_stopped() const { return false; }
-  /// This rank has just given, stolen or inherited some.
-  virtual void jobs_moved() {}
+  /// This rank has just given some to that rank, or stolen or inherited some from it.
+  virtual void jobs_moved(int /*rank*/) {}
   virtual void combine(Total& total, const Total& more) const = 0;
   virtual void returned(const Total& total, const std::optional<features::pool::Fault>& fault) = 0;
 
@@ -41,7 +41,8 @@ class Program {
 class Workers final : public protocol::Feature, features::best::Entries::Listener {
  public:
   Workers(Program& program, Time patience)
-      : pools(offers, patience, [&program](auto&&...) { program.jobs_moved(); }),
+      : pools(offers, patience,
+              [&program](auto, auto, auto, int rank) { program.jobs_moved(rank); }),
         program_(program) {}
 
   features::best::Entries offers{*this};
