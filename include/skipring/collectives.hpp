@@ -26,7 +26,7 @@ struct Checkpoint {
 
 /// Must agree on all ranks. Copies are made only with Options::survive_failures.
 struct CollectivesOptions {
-  /// How many of the following ranks hold a copy of a rank's local checkpoint.
+  /// How many ranks hold a copy of a rank's local checkpoint: on other nodes, if there are any.
   int local_copies = 2;
   /// How many ranks keep each result until the next checkpoint. Not set: all of them.
   std::optional<int> result_copies{};

@@ -1,6 +1,7 @@
 logic_sources += files(
   'best/entries.cpp',
   'collectives/attempt.cpp',
+  'collectives/census.cpp',
   'collectives/messages.cpp',
   'collectives/participant.cpp',
   'collectives/recovery.cpp',

@@ -12,6 +12,7 @@
 #include "protocol/roster.hpp"
 #include "wire/frame.hpp"
 
+#include <functional>
 #include <string>
 
 namespace skipring::protocol {
@@ -112,6 +113,11 @@ class ViewHost {
   virtual void resize_ended(std::uint64_t token, const std::optional<Error>& error) = 0;
   /// Start `count` processes together with all others, then call Node::spawned().
   virtual void spawn(int count) = 0;
+  /// Makes the layout of the roster with that epoch. A host of many Nodes may let them share one.
+  virtual std::shared_ptr<const Layout> layout_for(std::uint64_t /*epoch*/,
+                                                   const std::function<Layout()>& make) {
+    return std::make_shared<const Layout>(make());
+  }
 
  protected:
   ~ViewHost() = default;

@@ -21,6 +21,7 @@ std::vector<int> nodes_of_members(const Roster& roster) {
   for (const int process : roster.process_of) {
     if (process == -1) continue;
     check_known(roster, process);
+    if (roster.node_of[process] < 0) throw wire::Malformed("a roster has a member on no node");
     nodes.push_back(roster.node_of[process]);
   }
   if (nodes.empty()) throw wire::Malformed("a roster has no member");
@@ -39,10 +40,18 @@ Roster Roster::first(std::vector<int> node_of, int spares) {
   return roster;
 }
 
+std::vector<int> Roster::node_of_ranks() const {
+  std::vector<int> nodes;
+  nodes.reserve(process_of.size());
+  for (const int process : process_of) nodes.push_back(look_up(node_of, process));
+  return nodes;
+}
+
 Layout::Layout(Roster roster, const Config& config)
     : roster_(std::move(roster)),
       index_of_(roster_.node_of.size(), -1),
-      topology_(config.route, nodes_of_members(roster_), config.crossovers) {
+      topology_(config.route, nodes_of_members(roster_), config.crossovers),
+      placement_(roster_.node_of_ranks()) {
   for (int rank = 0; rank < size(); ++rank) {
     if (roster_.process_of[rank] == -1) continue;
     members_.push_back(rank);

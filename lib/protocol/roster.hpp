@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/types.hpp"
+#include "topology/placement.hpp"
 
 #include <memory>
 #include <vector>
@@ -17,6 +18,8 @@ struct Roster {
 
   /// The roster at the start: the last `spares` processes stand by.
   static Roster first(std::vector<int> node_of, int spares);
+  /// -1 for a gap.
+  std::vector<int> node_of_ranks() const;
 };
 
 /// One process's place in the tree of one origin, as processes.
@@ -36,6 +39,9 @@ class Layout {
   /// The members' processes in rank order, then the spares.
   const std::vector<int>& processes() const { return processes_; }
 
+  /// Which members keep copies for which.
+  const topology::Placement& placement() const { return placement_; }
+
   /// These three give -1 for what is not in the roster.
   int process_of(int rank) const;
   int rank_of(int process) const;
@@ -53,6 +59,7 @@ class Layout {
   std::vector<int> processes_;
   std::vector<int> index_of_;
   topology::Topology topology_;
+  topology::Placement placement_;
 };
 
 }  // namespace skipring::protocol

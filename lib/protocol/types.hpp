@@ -77,6 +77,8 @@ struct Config {
   std::size_t handler_limit_bytes = SIZE_MAX;     ///< per channel, like an inbox's limit
   /// With more than this of other ranks' proposals unfinished here, their origins open no more.
   std::size_t proposal_limit_bytes = 28 << 20;
+  /// How many children a process has in the tree of a change of view. The same in all processes.
+  int change_fan_out = 8;
 
   /// A member's window in a roster of that many processes, spares included.
   std::size_t window_among(std::size_t processes) const {

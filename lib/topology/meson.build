@@ -1,1 +1,1 @@
-logic_sources += files('spawn_plan.cpp', 'topology.cpp')
+logic_sources += files('placement.cpp', 'spawn_plan.cpp', 'topology.cpp')

@@ -90,6 +90,15 @@ Route choose_route(int ranks, int nodes, Crossovers crossovers) {
 
 }  // namespace
 
+Branch heap_branch(int size, int fan_out, int position) {
+  Branch branch{.parent = position == 0 ? -1 : (position - 1) / fan_out, .children = {}};
+  const std::int64_t first = std::int64_t{position} * fan_out + 1;
+  for (std::int64_t child = first; child < first + fan_out && child < size; ++child) {
+    branch.children.push_back(static_cast<int>(child));
+  }
+  return branch;
+}
+
 Topology::Topology(Route route, const std::vector<int>& node_of, Crossovers crossovers)
     : route_(route),
       size_(static_cast<int>(node_of.size())),

@@ -13,6 +13,9 @@ struct Branch {
   std::vector<int> children;  ///< in the order of sending: other nodes, then the largest subtree
 };
 
+/// The place of `position` in the tree whose root is 0, and whose levels fill up in order.
+Branch heap_branch(int size, int fan_out, int position);
+
 /// Where Route::automatic changes its choice.
 struct Crossovers {
   int direct_max_ranks = 4;

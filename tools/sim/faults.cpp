@@ -8,12 +8,14 @@ void Faults::draw() {
   if (!world_.plan.faults) return;
   Random& random = world_.random;
   const bool only_crashes = random.one_in(2);
-  for (int count = random.one_of({1, 1, 2, 2, 3, 4}); count > 0; --count) {
+  const bool is_alone = world_.plan.loses_node && random.one_in(2);
+  for (int count = is_alone ? 1 : random.one_of({1, 1, 2, 2, 3, 4}); count > 0; --count) {
     Fault& fault = waiting_.emplace_back();
     fault.kind = only_crashes
                      ? Kind::crash
                      : random.one_of({Kind::crash, Kind::crash, Kind::stop, Kind::stop,
                                       Kind::suspicion, Kind::stalled_link, Kind::partition});
+    if (world_.plan.loses_node && count == 1) fault.kind = Kind::lost_node;
     // The first mostly hits the ordinary work, and the others the recovery from it.
     fault.trigger =
         count == 1
@@ -45,6 +47,15 @@ void Faults::crash(int process) {
   world_.audit.of(process).harmed = true;
   world_.audit.of(process).fate = Fate::crashed;
   ++world_.totals["crashes"];
+}
+
+void Faults::lose_node(int process) {
+  const std::vector<int>& node_of = world_.node_of;
+  for (int other = 0; other < world_.audit.processes(); ++other) {
+    const bool runs = world_.audit.of(other).fate == Fate::running;
+    if (runs && node_of[other] == node_of[process]) crash(other);
+  }
+  ++world_.totals["nodes lost"];
 }
 
 Faults::Sort Faults::sort_of(const wire::Frame& frame) {
@@ -119,12 +130,15 @@ void Faults::strike(Kind kind, int from, int to) {
   const int other = victim == from ? to : from;
   if (audit.of(victim).fate != Fate::running) return;
   audit.of(victim).harmed = true;
-  if (kind != Kind::crash) world_.views.doubt_raised();
+  if (kind != Kind::crash && kind != Kind::lost_node) world_.views.doubt_raised();
   const Time duration = world_.plan.config.failure_timeout * random.between(1, 12) / 4;
 
   switch (kind) {
     case Kind::crash:
       crash(victim);
+      break;
+    case Kind::lost_node:
+      lose_node(victim);
       break;
     case Kind::stop:
       audit.note(victim, "is stopped for ", duration.count(), " ns");

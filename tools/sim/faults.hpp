@@ -9,8 +9,9 @@ namespace skipring::sim {
 
 class World;
 
-/// Crashes, stops and false suspicions. Each waits for a frame of a certain sort and strikes around
-/// it, so that short phases, such as the commit of a view, are hit as often as long ones.
+/// Crashes, lost nodes, stops and false suspicions. Each waits for a frame of a certain sort and
+/// strikes around it, so that short phases, such as the commit of a view, are hit as often as long
+/// ones.
 class Faults {
  public:
   explicit Faults(World& world) : world_(world) {}
@@ -32,7 +33,7 @@ class Faults {
 
  private:
   enum class Sort { heartbeat, traffic, wave, roster, commit, state };
-  enum class Kind { crash, stop, suspicion, stalled_link, partition };
+  enum class Kind { crash, lost_node, stop, suspicion, stalled_link, partition };
   struct Fault {
     Kind kind;
     Sort trigger;
@@ -46,6 +47,7 @@ class Faults {
   static Sort sort_of(const wire::Frame& frame);
   void strike(Kind kind, int from, int to);
   void crash(int process);
+  void lose_node(int process);
   void crash_before(int process, int witness);
   void stall(const std::set<int>& from, const std::set<int>& to, Time duration);
   void report_send_error(int from, int to);

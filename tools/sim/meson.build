@@ -17,6 +17,7 @@ sim_features = {
 sim_sources = files(
   'application.cpp',
   'audit.cpp',
+  'collectives/damage.cpp',
   'collectives/player.cpp',
   'collectives/schedule.cpp',
   'collectives/script.cpp',

@@ -19,8 +19,15 @@ void choose_machine(Plan& plan, const Request& request, Random& random) {
 
   if (plan.views_change()) plan.spares = random.one_of({0, 0, 1, 2, 3});
 
+  if (plan.loses_node) {
+    // Enough ranks for a node to hold one with the next two, and mostly enough spares to go on.
+    if (!request.ranks) plan.ranks = random.between(4, 9);
+    plan.spares = random.one_of({0, 3, 4, 5});
+  }
+
   const int processes = plan.ranks + plan.spares;
-  const int nodes = random.between(1, std::max(1, processes / 2));
+  const int nodes =
+      plan.loses_node ? random.between(2, 4) : random.between(1, std::max(1, processes / 2));
   for (int process = 0; process < processes; ++process) plan.node_of.push_back(random.below(nodes));
   if (random.one_in(2)) std::ranges::sort(plan.node_of);
 
@@ -143,6 +150,7 @@ Plan::Plan(const Request& request, Upheaval upheaval, Random& random) {
   }
   faults = upheaval == Upheaval::faults;
   if (upheaval == Upheaval::resizes || (faults && random.one_in(3))) resizes = random.between(1, 4);
+  loses_node = faults && random.one_in(5);
   choose_machine(*this, request, random);
   choose_sizes(*this, random);
   choose_delays(*this, random);

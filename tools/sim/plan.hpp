@@ -77,6 +77,7 @@ struct Plan {
   int aborter = -1;
 
   bool faults = false;
+  bool loses_node = false;  ///< one of the faults kills all processes of a node
   int resizes = 0;
   int fewest_ranks = 1;           ///< that a resize asks for
   bool send_errors = false;       ///< else only silence betrays a death

@@ -22,6 +22,7 @@ class ViewLedger {
   std::uint64_t resize_requested(int process, int size);
   void resize_ended(int process, std::uint64_t token, const std::optional<Error>& error);
   bool is_over(std::uint64_t token) const { return resizes_[token].ended; }
+  bool is_resize(std::uint64_t view) const { return views_[view].change.resized; }
 
   /// A fault has struck that may put a live process under suspicion.
   void doubt_raised() { ++doubts_; }

@@ -151,6 +151,7 @@ void Spawner::call(int process, Attempt attempt, int count) {
     call.first = world_.audit.processes();
     for (int i = 0; i < count; ++i) {
       call.nodes.push_back(world_.random.below(4));
+      world_.node_of.push_back(call.nodes.back());
       world_.add_process().start(nullptr);
     }
     world_.totals["processes spawned"] += count;

@@ -52,6 +52,7 @@ class World {
   Totals& totals;
   Faults faults;
   Spawner spawner;
+  std::vector<int> node_of = plan.node_of;  ///< by process, the spawned ones too
   bool aborted = false;
 
  private:

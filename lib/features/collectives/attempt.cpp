@@ -18,11 +18,11 @@ std::uint64_t smallest_part(const Signature& signature) {
 
 Attempt::Attempt(const Place& place, Position position, const Call& call,
                  std::map<int, Slice>* locals)
-    : place_(place), position_(position), call_(call), locals_(locals) {
-  const int first_child = place.rank * place.shape.fan_out + 1;
-  for (int child = first_child; child < std::min(first_child + place.shape.fan_out, place.size);) {
-    children_.push_back(child++);
-  }
+    : place_(place),
+      position_(position),
+      call_(call),
+      locals_(locals),
+      children_(topology::heap_branch(place.size, place.shape.fan_out, place.rank).children) {
   const Verb verb = call.signature.verb;
   if (verb == Verb::allreduce && is_large(call.input.size())) start_ring();
   if (verb == Verb::broadcast && is_large(call.input.size())) start_chain();
@@ -59,10 +59,12 @@ void Attempt::start_chain() {
 }
 
 void Attempt::start_copies() {
-  copies_ = std::min(call_.signature.argument, place_.size - 1);
+  const topology::Placement& placement = place_.layout->placement();
+  const int copies = call_.signature.argument;
   const Slice message = make_message(head(Kind::copy), call_.input);
   (*locals_)[place_.rank] = body_of(message);
-  for (int step = 1; step <= copies_; ++step) place_.send(next(step), message);
+  for (const int keeper : placement.keepers(place_.rank, copies)) place_.send(keeper, message);
+  if (copies > 0 && place_.size > 1) wards_ = placement.wards(place_.rank, copies).size();
 }
 
 // Pieces are full, so that they waste none of their buffers. Only those of the last turn, one for
@@ -194,8 +196,8 @@ void Attempt::take_verdict(const Message& verdict) {
 // A second round, because a rank that waited for its copies before the first would wait for ever
 // beside a rank that is in another call.
 void Attempt::report_stored() {
-  if (copies_ == 0 || !verdict_ || verdict_->head.kind != Kind::down) return;
-  if (std::ssize(*locals_) <= copies_ || children_stored_ < children_.size()) return;
+  if (!wards_ || !verdict_ || verdict_->head.kind != Kind::down) return;
+  if (locals_->size() <= *wards_ || children_stored_ < children_.size()) return;
   if (place_.rank == 0) {
     take_commit();
   } else {
@@ -218,7 +220,7 @@ void Attempt::nudge() {
 bool Attempt::done() const {
   if (!verdict_) return false;
   if (verdict_->head.kind == Kind::refusal) return true;
-  return pieces_.size() == verdict_->head.index && (copies_ == 0 || committed_);
+  return pieces_.size() == verdict_->head.index && (!wards_ || committed_);
 }
 
 Result Attempt::take_result() {

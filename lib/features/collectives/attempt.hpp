@@ -70,7 +70,7 @@ class Attempt {
   std::uint64_t pieces_made_ = 0;  ///< the ring's pieces, or those of this rank's broadcast
   std::map<std::uint64_t, Slice> pieces_;
 
-  int copies_ = 0;
+  std::optional<std::size_t> wards_;  ///< how many copies are due here, if the call makes any
   std::size_t children_stored_ = 0;
   bool committed_ = false;
 };

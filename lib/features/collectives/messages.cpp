@@ -53,6 +53,15 @@ Message read_message(int from, Slice whole) {
   return {from, head, std::move(whole), std::move(body)};
 }
 
+topology::Branch Place::branch() const {
+  const std::vector<int>& members = layout->members();
+  topology::Branch tree = topology::heap_branch(static_cast<int>(members.size()), shape.fan_out,
+                                                layout->index_of(layout->process_of(rank)));
+  if (tree.parent >= 0) tree.parent = members[tree.parent];
+  for (int& child : tree.children) child = members[child];
+  return tree;
+}
+
 std::size_t Result::weight_bytes() const {
   std::size_t bytes = sizeof(Result) + mismatch.size();
   for (const Slice& piece : pieces) bytes += head_bytes + piece.size();

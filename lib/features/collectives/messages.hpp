@@ -4,6 +4,7 @@
 
 #include <skipring/error.hpp>
 
+#include "protocol/roster.hpp"
 #include "wire/codec.hpp"
 
 #include <functional>
@@ -49,9 +50,13 @@ enum class Kind : std::uint8_t {
   stored,   ///< up: the subtree holds all its copies
   commit,   ///< down: all do
   nudge,    ///< to a child that may be in shutdown, and so would not speak first
+  // Of the census.
+  ask,       ///< up or down: it has begun
+  status,    ///< up
+  recall,    ///< from the top, for the last result
+  recalled,  ///< the answer
+  tidings,   ///< down
   // Of recovery.
-  ask,  ///< for a Status; `index` is 1 if it is to include the catalogue
-  status,
   fetch,
   goods,
   peek,  ///< for the call at `position`, once the receiver is in it; `index` 1: with the model
@@ -117,21 +122,51 @@ struct Label {
   SKIPRING_FIELDS(version, resume, size, owners, copies)
 };
 
-/// What a rank can give to one that joins. None of it goes before that rank has made a call.
-struct Catalogue {
-  std::optional<Position> loaded_at;  ///< the first load_checkpoint()
-  Label label;
-  bool has_global = false;
-  bool global_due = false;                             ///< a peek may bring it
-  std::vector<std::pair<Position, Position>> results;  ///< half-open ranges
-  std::vector<std::pair<Position, int>> locals;        ///< (Label::resume, owner)
-  SKIPRING_FIELDS(loaded_at, label, has_global, global_due, results, locals)
+/// Where those ranks stand that have come furthest.
+struct Front {
+  std::optional<Position> completed{};  ///< none: all have joined, and know nothing yet
+  int rank = -1;                        ///< one of them
+  std::optional<Position> loaded_at{};  ///< the first load_checkpoint()
+  Label label{};
+  std::optional<int> has_global{};  ///< one that has the model
+  std::optional<int> global_due{};  ///< one from which a peek may bring it
+  SKIPRING_FIELDS(completed, rank, loaded_at, label, has_global, global_due)
 };
 
+struct HeldResults {
+  Position begin = 0, end = 0;
+  int holder = 0;
+  SKIPRING_FIELDS(begin, end, holder)
+};
+
+struct HeldLocal {
+  Position resume = 0;  ///< of its checkpoint's Label
+  int owner = 0;
+  int holder = 0;
+  SKIPRING_FIELDS(resume, owner, holder)
+};
+
+/// What some ranks can give to others. The lists ascend, and name one holder of each thing.
+struct Catalogue {
+  Front front{};
+  std::vector<HeldResults> results{};
+  std::vector<HeldLocal> locals{};
+  SKIPRING_FIELDS(front, results, locals)
+};
+
+/// Of a subtree.
 struct Status {
-  std::optional<Position> completed;  ///< none: the rank has joined and knows nothing yet
+  Position fewest = 0;  ///< calls that one of its ranks has completed
   Catalogue catalogue;
-  SKIPRING_FIELDS(completed, catalogue)
+  SKIPRING_FIELDS(fewest, catalogue)
+};
+
+/// What a census has found.
+struct Tidings {
+  /// Of the local parts it lists only those of the front's checkpoint that their owners lack.
+  Catalogue catalogue;
+  std::optional<Result> last{};  ///< for a subtree in which some rank lacks it
+  SKIPRING_FIELDS(catalogue, last)
 };
 
 struct Fetch {
@@ -170,10 +205,13 @@ struct Place {
   int rank = 0;
   int size = 0;
   std::uint64_t epoch = 0;
-  std::vector<int> members;
+  std::shared_ptr<const protocol::Layout> layout;
   Shape shape;
   /// Never waits; reliable and in order while both ranks live.
   std::function<void(int to, Slice message)> send;
+
+  /// In the tree of the members, as ranks.
+  topology::Branch branch() const;
 };
 
 }  // namespace skipring::features::collectives

@@ -20,10 +20,11 @@ int first_gap(const std::vector<int>& members) {
 Participant::Participant(Place place, JoinKind entry)
     : place_(std::move(place)),
       entry_(entry),
-      log_(place_.rank),
+      log_(place_),
       blank_(entry != JoinKind::founder),
       level_(entry == JoinKind::founder),
-      call_size_(place_.size) {}
+      call_size_(place_.size),
+      census_(std::in_place, place_, log_, blank_) {}
 
 template <class Step>
 void Participant::guarded(Step step) {
@@ -44,7 +45,7 @@ void Participant::guarded(Step step) {
   }
 }
 
-void Participant::on_view(std::uint64_t epoch, std::vector<int> members, int size) {
+void Participant::on_view(std::uint64_t epoch, std::shared_ptr<const protocol::Layout> layout) {
   guarded([&] {
     attempt_.reset();
     recovery_.reset();
@@ -52,15 +53,20 @@ void Participant::on_view(std::uint64_t epoch, std::vector<int> members, int siz
     peeks_.clear();
     level_ = false;
     place_.epoch = epoch;
-    place_.members = std::move(members);
-    place_.size = size;
-    log_.on_size(size);
+    const int size = place_.size = layout->size();
+    place_.layout = std::move(layout);
     if (place_.rank >= size) {
       broken_ = Fault{Errc::closed, "rank " + std::to_string(place_.rank) +
                                         " has left the job, which now has " + std::to_string(size) +
                                         " ranks"};
-    } else if (broken_) {
+      return;
+    }
+    log_.on_view();
+    census_.emplace(place_, log_, blank_);
+    if (broken_) {
       announce_broken();  // whoever said it first may have died halfway through
+    } else if (log_.checkpoint().label.copies > 0 || log_.shares_out_results()) {
+      census_->start();  // copies are missing or misplaced, and the next call may be far off
     }
   });
 }
@@ -74,13 +80,15 @@ void Participant::dispatch(const Message& message) {
   if (head.epoch != place_.epoch || broken_) return;
   switch (head.kind) {
     case Kind::ask:
-      send_status(message.from, head.index != 0);
+    case Kind::status:
+    case Kind::recall:
+    case Kind::recalled:
+    case Kind::tidings:
+      census_->on_message(message);
       break;
     case Kind::broken:
       broken_ = wire::decode<Fault>(message.body);
-      break;
-    case Kind::status:
-      if (recovery_) recovery_->on_status(message.from, wire::decode<Status>(message.body));
+      announce_broken(message.from);
       break;
     case Kind::fetch:
       log_.serve(wire::decode<Fetch>(message.body), [&](const Goods& goods) {
@@ -89,7 +97,9 @@ void Participant::dispatch(const Message& message) {
       });
       break;
     case Kind::goods:
-      if (recovery_) recovery_->on_goods(message.from, wire::decode<Goods>(message.body));
+      if (!recovery_) break;
+      recovery_->on_goods(message.from, wire::decode<Goods>(message.body));
+      if (!blank_ && recovery_->done()) log_.restock(recovery_->inheritance());
       break;
     case Kind::peek:
       peeks_.push_back(message);
@@ -104,13 +114,6 @@ void Participant::dispatch(const Message& message) {
         early_.push_back(message);
       }
   }
-}
-
-void Participant::send_status(int to, bool with_catalogue) {
-  Status status;
-  if (!blank_) status.completed = log_.completed();
-  if (with_catalogue) status.catalogue = log_.catalogue();
-  place_.send(to, make_message({.kind = Kind::status, .epoch = place_.epoch}, status));
 }
 
 // Only inside a call is a lazy model known to be at rest. Inside a checkpoint it is already the
@@ -198,21 +201,19 @@ bool Participant::step() {
   const Call* const call = live_call();
   if (call != nullptr && call->signature.is_checkpoint() && !log_.staged()) stage(*call);
   if (!peeks_.empty()) answer_peeks();
+  if (!level_ && !blank_ && !recovery_ && census_->outcome()) {
+    recovery_.emplace(place_, *census_->outcome(), log_);
+  }
   if (!call_) return false;
 
-  const bool has_gap = std::ssize(place_.members) < place_.size;
+  const bool has_gap = std::ssize(place_.layout->members()) < place_.size;
   if (!blank_ && call == nullptr) {
     replay();
   } else if (!level_ && !(blank_ && has_gap)) {
     // Even beside a gap: the call may have ended elsewhere, with every rank's share in it.
-    if (!recovery_) {
-      recovery_.emplace(place_, blank_ ? std::nullopt : std::optional(log_.completed()),
-                        entry_ == JoinKind::resize);
-    }
-    if (!recovery_->done()) return false;
-    finish_recovery();
+    return recover();
   } else if (has_gap) {
-    give_up(Errc::rank_lost, "rank " + std::to_string(first_gap(place_.members)) +
+    give_up(Errc::rank_lost, "rank " + std::to_string(first_gap(place_.layout->members())) +
                                  " is lost and no spare is left to replace it, so " +
                                  describe(call_->signature) +
                                  " would lack its share; start the job with more spares");
@@ -231,13 +232,29 @@ void Participant::stage(const Call& call) {
   staged.serialize = call.serialize;
 }
 
+bool Participant::recover() {
+  if (!census_->outcome()) {
+    census_->start();
+    return census_->outcome().has_value();
+  }
+  if (!recovery_) recovery_.emplace(place_, *census_->outcome(), entry_ == JoinKind::resize);
+  if (!recovery_->done()) return false;
+  finish_recovery();
+  return true;
+}
+
+bool Participant::is_settled_in(std::uint64_t epoch) const {
+  return epoch == place_.epoch && (level_ || (!blank_ && recovery_ && recovery_->done()));
+}
+
 void Participant::finish_recovery() {
   Inheritance inheritance = std::move(recovery_->inheritance());
   const std::optional<Pending> pending = recovery_->pending();
   recovery_.reset();
   level_ = true;
   if (!blank_) {
-    if (!inheritance.results.empty()) complete(inheritance.results.begin()->second);
+    if (log_.completed() < inheritance.completed)
+      complete(inheritance.results.at(log_.completed()));
     return;
   }
 
@@ -381,17 +398,19 @@ void Participant::break_job(Errc code, std::string text) {
   announce_broken();
 }
 
-void Participant::announce_broken() {
+void Participant::announce_broken(int except) {
   const Slice message = make_message({.kind = Kind::broken, .epoch = place_.epoch}, *broken_);
-  for (const int member : place_.members) {
-    if (member != place_.rank) place_.send(member, message);
+  topology::Branch tree = place_.branch();
+  if (tree.parent >= 0) tree.children.push_back(tree.parent);
+  for (const int neighbour : tree.children) {
+    if (neighbour != except) place_.send(neighbour, message);
   }
 }
 
 std::string Participant::waits_for() const {
   if (!call_) return "nothing";
   const std::string call = call_name(cursor_) + ", " + describe(call_->signature) + ", waits for ";
-  if (recovery_) return call + recovery_->waits_for();
+  if (!level_) return call + (recovery_ ? recovery_->waits_for() : census_->waits_for());
   return call + (attempt_ ? attempt_->waits_for() : "its prepare function");
 }
 
@@ -400,7 +419,7 @@ std::unique_ptr<Participant> join(const protocol::ViewChange& change, Shape shap
   const View& view = change.view;
   const bool replaces = !change.resized || std::ranges::count(view.left, change.rank) > 0;
   return std::make_unique<Participant>(
-      Place{change.rank, change.layout->size(), view.epoch, view.members, shape, std::move(send)},
+      Place{change.rank, change.layout->size(), view.epoch, change.layout, shape, std::move(send)},
       view.epoch == 0 ? JoinKind::founder
       : replaces      ? JoinKind::replacement
                       : JoinKind::resize);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "features/collectives/attempt.hpp"
+#include "features/collectives/census.hpp"
 #include "features/collectives/recovery.hpp"
 #include "protocol/host.hpp"
 
@@ -34,7 +35,7 @@ class Participant {
 
   void set_retention(const Retention& retention) { log_.set_retention(retention); }
 
-  void on_view(std::uint64_t epoch, std::vector<int> members, int size);
+  void on_view(std::uint64_t epoch, std::shared_ptr<const protocol::Layout> layout);
   void on_message(int from, Slice message);
 
   void begin(Call call);
@@ -61,19 +62,21 @@ class Participant {
   /// The ranks that took part in the last call that the program was answered.
   int call_size() const { return call_size_; }
   std::size_t results_kept() const { return log_.results_kept(); }
+  /// Whether that is its view, and it has fetched the copies that are its to keep there.
+  bool is_settled_in(std::uint64_t epoch) const;
   std::string waits_for() const;
 
  private:
   template <class Step>
   void guarded(Step step);
   void dispatch(const Message& message);
-  void send_status(int to, bool with_catalogue);
   void answer_peeks();
 
   void advance();
   bool step();
   const Call* live_call() const;
   void stage(const Call& call);
+  bool recover();
   void finish_recovery();
   bool compute(const Call& call);
   void complete(const Result& result);
@@ -83,7 +86,7 @@ class Participant {
   void answer(Answer answer);
   void give_up(Errc code, std::string text);
   void break_job(Errc code, std::string text);
-  void announce_broken();
+  void announce_broken(int except = -1);
 
   Place place_;
   const JoinKind entry_;
@@ -106,6 +109,7 @@ class Participant {
   std::optional<Call> stand_in_;
 
   // Of this view.
+  std::optional<Census> census_;
   std::optional<Recovery> recovery_;
   std::optional<Attempt> attempt_;
   std::vector<Message> early_;  ///< for an attempt that has not begun here

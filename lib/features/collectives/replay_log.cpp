@@ -31,13 +31,34 @@ void ReplayLog::keep(Position position, const Result& result) {
   if (!loaded_at_ || position <= *loaded_at_) {
     startup_bytes_ += result.weight_bytes();
     if (startup_bytes_ > retention_.startup_limit_bytes) return;
-  } else if (retention_.result_copies) {
-    // The holders rotate, so that all ranks keep the same amount.
-    const auto size = static_cast<Position>(result.size);
-    const Position behind_first = (static_cast<Position>(rank_) + size - position % size) % size;
-    if (behind_first >= static_cast<Position>(*retention_.result_copies)) return;
+  } else if (!is_due(position)) {
+    return;
   }
   results_.emplace_hint(results_.end(), position, result);
+}
+
+// The holders rotate, so that all ranks keep the same amount.
+bool ReplayLog::is_due(Position position) const {
+  const std::vector<int>& members = place_.layout->members();
+  if (!retention_.result_copies || *retention_.result_copies >= std::ssize(members)) return true;
+  const int first = members[position % members.size()];
+  const int copies = *retention_.result_copies - 1;
+  return first == place_.rank ||
+         std::ranges::count(place_.layout->placement().keepers(first, copies), place_.rank) > 0;
+}
+
+bool ReplayLog::has_local(Position resume, int owner) const {
+  const Snapshot& snapshot = is_staged(resume) ? *staged_ : checkpoint_;
+  return snapshot.locals.contains(owner);
+}
+
+void ReplayLog::restock(const Inheritance& inheritance) {
+  for (const auto& [position, result] : inheritance.results) {
+    if (position < completed_) results_.emplace(position, result);
+  }
+  const Snapshot& fetched = inheritance.checkpoint;
+  Snapshot& snapshot = is_staged(fetched.label.resume) ? *staged_ : checkpoint_;
+  snapshot.locals.insert(fetched.locals.begin(), fetched.locals.end());
 }
 
 void ReplayLog::inherit(const Inheritance& inheritance) {
@@ -50,8 +71,13 @@ void ReplayLog::inherit(const Inheritance& inheritance) {
   }
 }
 
-void ReplayLog::on_size(int size) {
-  const auto trim = [size](Snapshot& snapshot) {
+void ReplayLog::on_view() {
+  // Every rank has the last result, so it is never fetched.
+  const Position last = completed_ - 1;
+  if (loaded_at_ && last > *loaded_at_ && last >= checkpoint_.label.resume && is_due(last)) {
+    results_.emplace(last, last_);
+  }
+  const auto trim = [size = place_.size](Snapshot& snapshot) {
     snapshot.label.owners = std::min(snapshot.label.owners, size);
     snapshot.locals.erase(snapshot.locals.lower_bound(size), snapshot.locals.end());
   };
@@ -60,20 +86,19 @@ void ReplayLog::on_size(int size) {
 }
 
 Catalogue ReplayLog::catalogue() const {
-  Catalogue catalogue;
-  catalogue.loaded_at = loaded_at_;
-  catalogue.label = checkpoint_.label;
-  catalogue.has_global = checkpoint_.global.has_value();
-  catalogue.global_due = checkpoint_.serialize || staged_;
+  const int rank = place_.rank;
+  Catalogue catalogue{.front = {completed_, rank, loaded_at_, checkpoint_.label}};
+  if (checkpoint_.global) catalogue.front.has_global = rank;
+  if (checkpoint_.serialize || staged_) catalogue.front.global_due = rank;
   for (const auto& [position, result] : results_) {
-    if (catalogue.results.empty() || catalogue.results.back().second != position) {
-      catalogue.results.emplace_back(position, position);
+    if (catalogue.results.empty() || catalogue.results.back().end != position) {
+      catalogue.results.push_back({position, position, rank});
     }
-    ++catalogue.results.back().second;
+    ++catalogue.results.back().end;
   }
   const auto list_locals = [&](const Snapshot& snapshot) {
     for (const auto& [owner, local] : snapshot.locals) {
-      catalogue.locals.emplace_back(snapshot.label.resume, owner);
+      catalogue.locals.push_back({snapshot.label.resume, owner, rank});
     }
   };
   list_locals(checkpoint_);
@@ -86,7 +111,7 @@ void ReplayLog::serve(const Fetch& fetch, const std::function<void(const Goods&)
   Goods goods;
   std::size_t bytes = 0;
   for (const Position position : fetch.results) {
-    const Result& result = position + 1 == completed_ ? last_ : results_.at(position);
+    const Result& result = results_.at(position);
     goods.results.emplace_back(position, result);
     bytes += result.weight_bytes();
     if (bytes >= batch_bytes) {
@@ -94,10 +119,11 @@ void ReplayLog::serve(const Fetch& fetch, const std::function<void(const Goods&)
       bytes = 0;
     }
   }
-  const bool is_staged = staged_ && staged_->label.resume == fetch.resume;
-  const Snapshot& snapshot = is_staged ? *staged_ : checkpoint_;
+  const Snapshot& snapshot = is_staged(fetch.resume) ? *staged_ : checkpoint_;
   if (fetch.global) goods.global = snapshot.global;
-  for (const int owner : fetch.locals) goods.locals.emplace_back(owner, snapshot.locals.at(owner));
+  for (const int owner : fetch.locals) {
+    if (has_local(fetch.resume, owner)) goods.locals.emplace_back(owner, snapshot.locals.at(owner));
+  }
   goods.last = true;
   send(goods);
 }

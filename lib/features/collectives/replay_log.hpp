@@ -41,7 +41,7 @@ inline bool is_replayed(Position position, std::optional<Position> loaded_at, co
 /// What one rank remembers of the calls that have ended.
 class ReplayLog {
  public:
-  explicit ReplayLog(int rank) : rank_(rank) { checkpoint_.global.emplace(); }
+  explicit ReplayLog(const Place& place) : place_(place) { checkpoint_.global.emplace(); }
 
   void set_retention(const Retention& retention) { retention_ = retention; }
   Position completed() const { return completed_; }
@@ -50,22 +50,32 @@ class ReplayLog {
   /// The checkpoint of the call at completed(), which commits if that call succeeds.
   std::optional<Snapshot>& staged() { return staged_; }
   std::size_t results_kept() const { return results_.size(); }
+  const Result& last() const { return last_; }
+
+  bool shares_out_results() const { return retention_.result_copies.has_value(); }
+  /// Whether this view makes that result this rank's to keep, and it has not got it.
+  bool lacks(Position position) const { return !results_.contains(position) && is_due(position); }
+  bool has_local(Position resume, int owner) const;
 
   /// Ends the call at completed().
   void append(const Result& result);
   /// Starts from what other ranks have completed.
   void inherit(const Inheritance& inheritance);
-  /// Ranks that a resize removes take their local parts along.
-  void on_size(int size);
+  /// Takes the copies that a rank which knows its place has fetched.
+  void restock(const Inheritance& inheritance);
+  /// The place has changed. Ranks that a resize removes take their local parts along.
+  void on_view();
 
   Catalogue catalogue() const;
-  /// Answers a request for things in the catalogue, or for the last result.
+  /// Answers a request for things in the catalogue. It leaves out local parts that it lacks.
   void serve(const Fetch& fetch, const std::function<void(const Goods&)>& send) const;
 
  private:
+  bool is_due(Position position) const;
+  bool is_staged(Position resume) const { return staged_ && staged_->label.resume == resume; }
   void keep(Position position, const Result& result);
 
-  int rank_;
+  const Place& place_;
   Retention retention_;
   Position completed_ = 0;
   std::optional<Position> loaded_at_;

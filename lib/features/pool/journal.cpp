@@ -3,6 +3,8 @@
 namespace skipring::features::pool {
 namespace {
 
+constexpr int keeper_count = 2;
+
 void inherit(Account& account, const Account& inheritance) {
   account.parcels.insert(inheritance.parcels.begin(), inheritance.parcels.end());
   account.totals.insert(inheritance.totals.begin(), inheritance.totals.end());
@@ -84,7 +86,7 @@ void Journal::suspend() {
 void Journal::prepare(const Account& inheritance) {
   const Peers& peers = channel_.peers;
   if (!peers.survives()) return;
-  for (const int rank : keepers_of(peers.rank, peers.layout->members(), *peers.layout)) {
+  for (const int rank : peers.layout->placement().keepers(peers.rank, keeper_count)) {
     keepers_.push_back({rank});
   }
   Account next = own_;

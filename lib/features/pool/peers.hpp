@@ -73,8 +73,8 @@ class Children {
   std::vector<int> missing_;
 };
 
-/// Up to two of `ranks`, which ascend, to keep copies of the account of `rank`: on other nodes than
-/// its own and each other's where there are any, and spread evenly if the nodes are equally full.
-std::vector<int> keepers_of(int rank, std::span<const int> ranks, const protocol::Layout& layout);
+/// Up to two of the members below `size`, to take over from a rank that leaves. They are on two
+/// nodes if those members are: the leaver's copies may be the only ones off their owner's node.
+std::vector<int> heirs_of(int rank, int size, const protocol::Layout& layout);
 
 }  // namespace skipring::features::pool

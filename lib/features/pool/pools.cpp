@@ -124,8 +124,7 @@ bool Pools::ready_for_resize(const View& next) {
   bool ready = last_has_begun_;
   for (auto& [id, pool] : pools_) {
     if (!pool.open_) continue;
-    const std::span staying(members.begin(), std::ranges::lower_bound(members, size));
-    std::vector<int> heirs = keepers_of(peers_.rank, staying, *peers_.layout);
+    std::vector<int> heirs = heirs_of(peers_.rank, size, *peers_.layout);
     if (!peers_.survives()) heirs.resize(1);
     ready &= pool.open_->hand_over(heirs);
   }

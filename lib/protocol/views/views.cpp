@@ -54,7 +54,9 @@ Settlement Views::propose(const std::map<int, StopReport>& reports, std::optiona
 }
 
 void Views::install(Settlement settlement) {
-  auto layout = std::make_shared<const Layout>(std::move(settlement.roster), context_.config);
+  auto layout = context_.hosts.views.layout_for(settlement.roster.epoch, [&] {
+    return Layout(std::move(settlement.roster), context_.config);
+  });
   if (context_.links.rank() >= 0) complete_old_view(settlement);
   settlement.parts = {};
   enter(std::move(settlement), std::move(layout));

@@ -27,8 +27,7 @@ Player::Player(const Script& script, std::unique_ptr<proto::Participant> partici
       rank_(rank),
       founder_(founder),
       totals_(totals),
-      participant_(std::move(participant)),
-      restored_(founder_) {
+      participant_(std::move(participant)) {
   participant_->set_retention(script.retention);
 }
 
@@ -50,7 +49,6 @@ bool Player::step(std::size_t met, bool resized) {
   } else if (const std::optional<proto::Answer> answer = participant_->take_answer()) {
     in_call_ = false;
     preparing_for_.reset();
-    restored_ = true;
     check(script_.lines[line_], *answer, resized);
     ++line_;
   } else if (preparing_for_) {

@@ -11,9 +11,9 @@ class Player {
          bool founder, Totals& totals);
 
   proto::Participant& participant() { return *participant_; }
-  void on_view(std::uint64_t epoch, const std::vector<int>& members, int size) {
-    left_ = rank_ >= size;
-    participant_->on_view(epoch, members, size);
+  void on_view(std::uint64_t epoch, std::shared_ptr<const protocol::Layout> layout) {
+    left_ = rank_ >= layout->size();
+    participant_->on_view(epoch, std::move(layout));
   }
   /// Takes the program's next step, if it has one. It does not go past a meeting at line `met`
   /// or later. `resized`: the job has changed its size, so a local part may rightly be empty.
@@ -24,8 +24,6 @@ class Player {
   bool founder() const { return founder_; }
   bool left() const { return left_; }
   bool finished() const { return finished_; }
-  /// It has had an answer, so it holds again what the rank that it replaces held.
-  bool restored() const { return restored_; }
   /// What ended the program early.
   const std::optional<proto::Fault>& fault() const { return fault_; }
 
@@ -47,7 +45,6 @@ class Player {
   bool loaded_ = false;
   bool finished_ = false;
   bool left_ = false;
-  bool restored_;
   std::optional<int> preparing_for_;
   int prepares_ = 0;
   Values data_;

@@ -1,25 +1,21 @@
 // The world of one schedule. Its links promise what a feature's Port does and no more: messages are
 // in order per pair while both live, and none arrives before the view in which it was sent.
+#include "damage.hpp"
 #include "player.hpp"
 
 #include <algorithm>
 #include <deque>
 #include <iostream>
 #include <memory>
-#include <numeric>
 
 namespace skipring::sim::collectives {
 namespace {
-
-struct ViewChange {
-  std::vector<int> members;
-  int size;
-};
 
 struct Process {
   std::unique_ptr<Player> player;  ///< none once it has died
   std::size_t epoch = 0;
   int slowness = 1;
+  std::optional<std::size_t> died_settled_in{};
 };
 
 struct Sent {
@@ -35,9 +31,10 @@ class Schedule {
         traces_(request.trace),
         totals_(totals) {
     spares_ = script_.spares;
-    views_.push_back({std::vector<int>(static_cast<std::size_t>(script_.ranks)), script_.ranks});
-    std::iota(views_[0].members.begin(), views_[0].members.end(), 0);
-    for (const int rank : views_[0].members) start(rank, proto::JoinKind::founder);
+    protocol::Roster roster;
+    while (std::ssize(roster.process_of) < script_.ranks) roster.process_of.push_back(hire(roster));
+    add_view(std::move(roster), false);
+    for (const int rank : members()) start(rank, proto::JoinKind::founder);
   }
 
   void run() {
@@ -67,6 +64,26 @@ class Schedule {
     return links_[static_cast<std::size_t>(from) * slots_ + to];
   }
 
+  const protocol::Layout& layout() const { return *views_.back(); }
+  const std::vector<int>& members() const { return layout().members(); }
+  int node_of(int rank) const { return layout().roster().node_of[layout().process_of(rank)]; }
+
+  /// Adds a process on some node.
+  int hire(protocol::Roster& roster) {
+    roster.node_of.push_back(random_.below(nodes_));
+    return static_cast<int>(roster.node_of.size()) - 1;
+  }
+
+  void add_view(protocol::Roster roster, bool is_resize) {
+    auto next = std::make_shared<const protocol::Layout>(std::move(roster), protocol::Config{});
+    damage_.enter(next, is_resize, [this, epoch = views_.size() - 1](int rank) {
+      const Process& self = process(rank);
+      return self.player ? self.player->participant().is_settled_in(epoch)
+                         : self.died_settled_in == epoch;
+    });
+    views_.push_back(std::move(next));
+  }
+
   void trace(int rank, const std::string& event) const {
     if (traces_) std::cout << "rank " << rank << ' ' << event << '\n';
   }
@@ -76,8 +93,7 @@ class Schedule {
       link(rank, to).push_back({process(rank).epoch, std::move(message)});
     };
     const std::size_t epoch = views_.size() - 1;
-    const proto::Place place{rank, views_.back().size, epoch, views_.back().members, script_.shape,
-                             send};
+    const proto::Place place{rank, layout().size(), epoch, views_.back(), script_.shape, send};
     process(rank) = {
         std::make_unique<Player>(script_, std::make_unique<proto::Participant>(place, entry), rank,
                                  entry == proto::JoinKind::founder, totals_),
@@ -85,52 +101,58 @@ class Schedule {
   }
 
   void crash() {
-    for (int count = random_.one_in(4) ? random_.between(2, 3) : 1; count > 0; --count) {
-      const int rank = random_.from(views_.back().members);
-      const bool is_last = dead_.size() + 1 == views_.back().members.size();
-      if (!process(rank).player || is_last) continue;
-      process(rank).player.reset();
-      dead_.push_back(rank);
-      for (int to = 0; to < slots_; ++to) {
-        link(rank, to).resize(random_.below(link(rank, to).size() + 1));
+    if (nodes_ > 1 && random_.one_in(3)) {
+      const int node = node_of(random_.from(members()));
+      for (const int rank : members()) {
+        if (node_of(rank) == node) crash(rank);
       }
-      ++crashes_;
-      trace(rank, "crashes");
+      return;
     }
-    const auto unrestored = std::ranges::count_if(views_.back().members, [&](int rank) {
-      return !process(rank).player || !process(rank).player->restored();
-    });
-    most_at_once_ = std::max(most_at_once_, static_cast<int>(unrestored));
+    for (int count = random_.one_in(4) ? random_.between(2, 3) : 1; count > 0; --count) {
+      crash(random_.from(members()));
+    }
+  }
+
+  void crash(int rank) {
+    Process& self = process(rank);
+    const bool is_last = dead_.size() + 1 == members().size();
+    if (!self.player || is_last) return;
+    if (self.player->participant().is_settled_in(self.epoch)) self.died_settled_in = self.epoch;
+    self.player.reset();
+    dead_.push_back(rank);
+    for (int to = 0; to < slots_; ++to) {
+      link(rank, to).resize(random_.below(link(rank, to).size() + 1));
+    }
+    ++crashes_;
+    trace(rank, "crashes");
   }
 
   void exclude_the_dead() {
-    views_.push_back(views_.back());
+    protocol::Roster roster = layout().roster();
     const std::vector<int> dead = std::exchange(dead_, {});
-    const std::size_t replaced = std::min(dead.size(), static_cast<std::size_t>(spares_));
-    spares_ -= static_cast<int>(replaced);
-    for (const int rank : std::span(dead).subspan(replaced))
-      std::erase(views_.back().members, rank);
-    for (const int rank : std::span(dead).first(replaced))
-      start(rank, proto::JoinKind::replacement);
+    for (const int rank : dead) roster.process_of[rank] = spares_-- > 0 ? hire(roster) : -1;
+    add_view(std::move(roster), false);
+    for (const int rank : dead) {
+      if (layout().process_of(rank) >= 0) start(rank, proto::JoinKind::replacement);
+    }
   }
 
   void resize() {
-    const ViewChange old = views_.back();
+    const int old_size = layout().size();
     const int size = random_.between(2, slots_);
-    if (has_gap() || !dead_.empty() || size == old.size) return;
-    views_.push_back({std::vector<int>(static_cast<std::size_t>(size)), size});
-    std::iota(views_.back().members.begin(), views_.back().members.end(), 0);
-    for (int rank = old.size; rank < size; ++rank) start(rank, proto::JoinKind::resize);
-    shrunk_ = shrunk_ || size < old.size;
+    if (std::ssize(members()) < old_size || !dead_.empty() || size == old_size) return;
+    protocol::Roster roster = layout().roster();
+    roster.process_of.resize(size);
+    for (int rank = old_size; rank < size; ++rank) roster.process_of[rank] = hire(roster);
+    add_view(std::move(roster), true);
+    for (int rank = old_size; rank < size; ++rank) start(rank, proto::JoinKind::resize);
     ++resizes_;
   }
-
-  bool has_gap() const { return std::ssize(views_.back().members) < views_.back().size; }
 
   /// The lines that all surviving founders are done with.
   std::size_t met() {
     std::size_t line = SIZE_MAX;
-    for (const int rank : views_.back().members) {
+    for (const int rank : members()) {
       const Player* const player = process(rank).player.get();
       if (player != nullptr && player->founder()) line = std::min(line, player->line());
     }
@@ -139,10 +161,10 @@ class Schedule {
 
   bool read_view(Process& self) {
     if (self.epoch + 1 == views_.size() || self.player->left()) return false;
-    const ViewChange& view = views_[++self.epoch];
+    const auto& view = views_[++self.epoch];
     trace(static_cast<int>(&self - processes_.data()),
-          "reads view " + std::to_string(self.epoch) + " of size " + std::to_string(view.size));
-    self.player->on_view(self.epoch, view.members, view.size);
+          "reads view " + std::to_string(self.epoch) + " of size " + std::to_string(view->size()));
+    self.player->on_view(self.epoch, view);
     return true;
   }
 
@@ -201,27 +223,21 @@ class Schedule {
   }
 
   bool any_fault(std::optional<Errc> code = std::nullopt) {
-    return std::ranges::any_of(views_.back().members, [&](int rank) {
+    return std::ranges::any_of(members(), [&](int rank) {
       const Player* const player = process(rank).player.get();
       return player != nullptr && player->fault() && (!code || player->fault()->code == code);
     });
   }
 
-  bool may_lose() const {
-    return script_.may_lose({.fewest_ranks = std::ranges::min(views_, {}, &ViewChange::size).size,
-                             .most_at_once = most_at_once_,
-                             .crashed = crashes_ > 0,
-                             .shrunk = shrunk_,
-                             .has_gap = has_gap()});
-  }
-
   void judge() {
     const bool lost = any_fault();
-    if (lost && !(may_lose() && any_fault(Errc::rank_lost))) fail("a call failed without cause");
+    if (lost && !(damage_.is_fatal() && any_fault(Errc::rank_lost)))
+      fail("a call failed without cause");
     totals_["crashes"] += crashes_;
     totals_["resizes"] += resizes_;
     totals_["runs lost beyond their spares or copies"] += lost ? 1 : 0;
     totals_["runs recovered"] += !lost && crashes_ > 0 ? 1 : 0;
+    totals_["runs recovered thanks to other nodes"] += !lost && damage_.relied_on_nodes() ? 1 : 0;
   }
 
   [[noreturn]] void fail(std::string text) {
@@ -239,17 +255,17 @@ class Schedule {
   Random random_;
   const Script script_;
   const int slots_ = script_.ranks + 3;
+  const int nodes_ = random_.between(1, 4);
   const bool traces_;
   Totals& totals_;
-  std::vector<ViewChange> views_;  ///< by epoch
+  std::vector<std::shared_ptr<const protocol::Layout>> views_;  ///< by epoch
   std::vector<Process> processes_{static_cast<std::size_t>(slots_)};
   std::vector<std::deque<Sent>> links_{processes_.size() * processes_.size()};
   std::vector<int> dead_;  ///< still members of the newest view
   int spares_ = 0;
   std::uint64_t crashes_ = 0;
   std::uint64_t resizes_ = 0;
-  int most_at_once_ = 0;
-  bool shrunk_ = false;
+  Damage damage_{script_};
 };
 
 void run(const Request& request, Totals& totals) {

@@ -50,16 +50,6 @@ Script::Script(Random& random, std::optional<int> given_ranks, std::optional<boo
   }
 }
 
-bool Script::may_lose(const Damage& damage) const {
-  const auto exceeds = [&](int holders) {
-    return damage.most_at_once >= std::min(holders, damage.fewest_ranks);
-  };
-  const bool has_locals = std::ranges::count(lines, Verb::local_checkpoint, &Line::verb) > 0;
-  return damage.has_gap ||
-         (has_locals && (exceeds(local_copies + 1) || (damage.shrunk && damage.crashed))) ||
-         (retention.result_copies && (exceeds(*retention.result_copies) || damage.shrunk));
-}
-
 Values share_of(std::size_t line, std::size_t values, int rank, int size) {
   // The difference of two marks, so that all shares add up to the last mark.
   const auto mark = [&](int at) { return at == 0 ? 0 : at == size ? 1 : mix(line, at, size); };

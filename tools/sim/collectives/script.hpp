@@ -20,19 +20,9 @@ struct Line {
   std::uint64_t version = 0;  ///< once the call has returned
 };
 
-/// What has happened to a job so far.
-struct Damage {
-  int fewest_ranks = 0;
-  int most_at_once = 0;  ///< ranks that were dead, or had not yet recovered
-  bool crashed = false, resized = false, shrunk = false;
-  bool has_gap = false;
-};
-
 struct Script {
   /// It draws what is not given.
   Script(Random& random, std::optional<int> given_ranks, std::optional<bool> may_resize = {});
-  /// Whether more went than the copies were meant to cover.
-  bool may_lose(const Damage& damage) const;
 
   int ranks;
   int spares;

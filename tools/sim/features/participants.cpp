@@ -1,4 +1,5 @@
 // K1 to K4 on real Nodes: the scripts of the `collectives` mode, as the last part of each program.
+#include "../collectives/damage.hpp"
 #include "../collectives/player.hpp"
 #include "../scenario.hpp"
 
@@ -32,12 +33,12 @@ class Participants final : public Scenario {
   std::size_t met();
 
   const Script script;
-  Damage damage{.fewest_ranks = script.ranks};
+  Damage damage{script};
 
  private:
   World& world_;
   std::map<int, std::unique_ptr<Player>> players_;
-  std::uint64_t latest_view_ = 0;
+  std::uint64_t views_ = 0;
 };
 
 class Scripted final : public Actor, public protocol::Feature {
@@ -58,9 +59,7 @@ class Scripted final : public Actor, public protocol::Feature {
   void on_view(const protocol::ViewChange& change) override {
     all_.note_view(change);
     is_nudged_ = false;
-    if (player_) {
-      return player_->on_view(change.view.epoch, change.view.members, change.layout->size());
-    }
+    if (player_) return player_->on_view(change.view.epoch, change.layout);
     const auto send = [this](int to, const wire::Slice& message) {
       port().send(to, message, protocol::from_application);
     };
@@ -79,7 +78,7 @@ class Scripted final : public Actor, public protocol::Feature {
   void step() {
     if (player_->finished() || player_->left()) return wake();
     const std::size_t line = player_->line();
-    const bool moved = player_->step(all_.met(), all_.damage.resized);
+    const bool moved = player_->step(all_.met(), all_.damage.resized());
     if (player_->line() != line) world_.audit.note(process_, "is done with line ", line);
     if (moved) {
       is_nudged_ = false;
@@ -104,20 +103,14 @@ std::unique_ptr<Actor> Participants::actor_for(int process) {
 }
 
 void Participants::note_view(const protocol::ViewChange& change) {
-  if (change.view.epoch <= latest_view_) return;
-  latest_view_ = change.view.epoch;
-  const protocol::Layout& layout = *change.layout;
-  const auto unrestored = std::ranges::count_if(layout.members(), [&](int rank) {
-    const auto& player = player_of(layout.process_of(rank));
-    return !player || !player->restored();
-  });
-  damage.resized |= change.resized;
-  damage.shrunk |= change.resized && !change.view.left.empty();
-  damage.has_gap |= std::ssize(layout.members()) < layout.size();
-  damage.fewest_ranks = std::min(damage.fewest_ranks, layout.size());
-  if (change.resized) return;
-  damage.crashed = true;
-  damage.most_at_once = std::max(damage.most_at_once, static_cast<int>(unrestored));
+  // A view may have been entered only by spares, or by ranks that leave.
+  const auto& layouts = world_.audit.layouts();
+  for (; views_ <= change.view.epoch; ++views_) {
+    damage.enter(layouts[views_], world_.views.is_resize(views_), [&](int rank) {
+      const auto& player = player_of(layouts[views_ - 1]->process_of(rank));
+      return player && player->participant().is_settled_in(views_ - 1);
+    });
+  }
 }
 
 std::size_t Participants::met() {
@@ -139,12 +132,13 @@ void Participants::close(Totals& totals) {
     lost |= player->fault()->code == Errc::rank_lost;
     if (world_.audit.survived(process) && !player->left()) failed = process;
   }
-  if (failed && !(lost && script.may_lose(damage))) {
+  if (failed && !(lost && damage.is_fatal())) {
     world_.audit.fail(*failed,
                       "K3: a call failed without cause: ", players_[*failed]->fault()->text);
   }
   totals["runs lost beyond their spares or copies"] += failed ? 1 : 0;
-  totals["runs recovered"] += !failed && damage.crashed ? 1 : 0;
+  totals["runs recovered"] += !failed && damage.crashed() ? 1 : 0;
+  totals["runs recovered thanks to other nodes"] += !failed && damage.relied_on_nodes() ? 1 : 0;
 }
 
 const Mode participants_mode{"participants", "Collectives on the protocols",

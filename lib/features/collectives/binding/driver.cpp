@@ -63,8 +63,7 @@ void CollectivesDriver::apply(Event& event) {
 }
 
 void CollectivesDriver::enter(const protocol::ViewChange& change) {
-  const View& view = change.view;
-  if (participant_) return participant_->on_view(view.epoch, view.members, change.layout->size());
+  if (participant_) return participant_->on_view(change.view.epoch, change.layout);
   if (change.rank < 0) return;
 
   participant_ = join(change, {}, [this](int to, wire::Slice message) {

@@ -89,7 +89,9 @@ class Search {
     // A job is lost only with both its keepers. Ranks that leave may have been those.
     const int fatal_deaths = world_.plan.resizes > 0 || world_.plan.ranks < 3 ? 2 : 3;
     const std::optional<Errc> fault = common->fault;
-    if (fault == Errc::rank_lost ? deaths < fatal_deaths
+    const bool is_one_node = deaths >= fatal_deaths && died_on_one_node_of_several();
+    if (is_one_node && !fault) ++totals["searches that outlived the ranks of a node"];
+    if (fault == Errc::rank_lost ? deaths < fatal_deaths || is_one_node
         : fault == Errc::aborted ? !has_thrown_
                                  : fault == Errc::mismatch && !was_skipped) {
       audit.fail(-1, "W2: search ", number_, " fails for no reason, after ", deaths, " deaths");
@@ -119,6 +121,18 @@ class Search {
   Job add_job(std::uint64_t parent) {
     parents_.push_back(parent);
     return parents_.size() - 1;
+  }
+
+  bool died_on_one_node_of_several() const {
+    Audit& audit = world_.audit;
+    std::set<int> nodes;
+    for (int process = 0; process < audit.processes(); ++process) {
+      if (!audit.survived(process)) nodes.insert(world_.node_of[process]);
+    }
+    const auto is_elsewhere = [&](int node) { return node >= 0 && !nodes.contains(node); };
+    return nodes.size() == 1 && std::ranges::all_of(audit.layouts(), [&](const auto& layout) {
+             return std::ranges::any_of(layout->roster().node_of_ranks(), is_elsewhere);
+           });
   }
 
   void check_total(int process, const Return& result) const {
