@@ -12,6 +12,7 @@ cc = meson.get_compiler('c')
 cxx = meson.get_compiler('cpp')
 
 subdir('lib/package/mpi')
+subdir('lib/package/mpi/fortran')
 # MPI's C++ bindings are unused here, and slow to compile.
 add_project_arguments('-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX', language: 'cpp')
 if not cc.has_header_symbol('malloc.h', 'mallinfo2')
@@ -92,6 +93,7 @@ summary(
     'compiler wrapper': mpicxx.full_path(),
     'launcher': mpiexec.found() ? mpiexec_path : 'none found',
     'cereal, for toolkit.hpp': cereal_dep.found(),
+    'Fortran module': fortran_summary,
     'tools': with_tools,
     'Python': with_python,
     'tests': get_option('tests'),

@@ -99,3 +99,7 @@ internals_dep = declare_dependency(
 subdir('package')
 subdir('rlo')
 subdir('bookmark')
+subdir('fortran')
+if with_fortran
+  subdir('package/fortran')
+endif

@@ -41,6 +41,7 @@ areas = [
   'toolkit',
   'remote',
   'c',
+  'fortran',
   'rlo',
   'bookmark',
   'plugin',

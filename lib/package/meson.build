@@ -35,6 +35,7 @@ cmake_values = {
   'MPI_IS_BUILT_IN': mpi_is_built_in ? 'TRUE' : 'FALSE',
   'MPICXX': mpicxx.full_path(),
   'MPICC': mpi_bindir / fs.name(mpicxx.full_path()).replace('mpicxx', 'mpicc'),
+  'MPIFORT': mpifort_path,
   'MPIEXEC': mpiexec_path,
   'MPI_HEADER_DIR': mpi_header_dir,
 }

@@ -22,3 +22,13 @@ if toolkit_dep.found()
     uts = executable('uts', 'uts/uts.cpp', dependencies: [toolkit_dep, nettle_dep])
   endif
 endif
+if with_fortran and fortran_mpi_dep.found()
+  heat = executable(
+    'heat',
+    uses_fortran_module.process('heat.f90'),
+    dependencies: [fortran_dep, fortran_mpi_dep],
+    # It is not installed, and a static Skipring may need another libstdc++ than gfortran's.
+    build_by_default: not is_static,
+    kwargs: fortran_target,
+  )
+endif

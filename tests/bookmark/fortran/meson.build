@@ -1,24 +1,4 @@
 # The layer under MPI's Fortran bindings, where there is a Fortran compiler that fits this MPI.
-if not add_languages('fortran', required: false, native: false)
-  subdir_done()
-endif
-fortran_mpi_dep = dependency('', required: false)
-binding_libraries = [['-lmpifort'], ['-lmpichfort']]
-if mpi_flavour == 'openmpi'
-  binding_libraries = [['-lmpi_usempif08', '-lmpi_usempi_ignore_tkr', '-lmpi_mpifh']]
-endif
-foreach libraries : binding_libraries
-  # Modules are not looked for in the folders of -isystem.
-  candidate = [declare_dependency(link_args: libraries), mpi_dep.as_system('non-system')]
-  if meson.get_compiler('fortran').links(
-    'use mpi_f08\ncall MPI_Init()\nend',
-    dependencies: candidate,
-    name: 'mpi_f08 with ' + libraries[0],
-  )
-    fortran_mpi_dep = declare_dependency(dependencies: candidate)
-    break
-  endif
-endforeach
 if not fortran_mpi_dep.found()
   subdir_done()
 endif
