@@ -39,6 +39,7 @@ areas = [
   'guest',
   'collectives',
   'toolkit',
+  'saves',
   'remote',
   'c',
   'fortran',

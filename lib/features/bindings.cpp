@@ -8,6 +8,7 @@
 #include "features/objects/binding/directory.hpp"
 #include "features/pool/binding/driver.hpp"
 #include "features/remote/binding/endpoints.hpp"
+#include "features/saves/binding/driver.hpp"
 #include "features/steps/binding/steps.hpp"
 
 namespace skipring::features {
@@ -29,7 +30,8 @@ runtime::Bindings make_bindings(const runtime::Context& context) {
   auto& bests = add<best::Bests>(all, context, directory);
   add<best::JoinStateBinding>(all, bests);
   add<exchange::Exchanges>(all, context, directory);
-  add<pool::PoolDriver>(all, context, directory, bests.entries());
+  auto& saver = add<saves::SaveDriver>(all, context, bests.entries());
+  saver.serve(add<pool::PoolDriver>(all, context, directory, bests.entries()));
   add<remote::Endpoints>(all, context);
   return all;
 }

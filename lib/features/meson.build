@@ -27,6 +27,10 @@ logic_sources += files(
   'remote/remotes.cpp',
   'remote/stalls.cpp',
   'remote/termination.cpp',
+  'saves/archive.cpp',
+  'saves/assembly.cpp',
+  'saves/format.cpp',
+  'saves/saves.cpp',
   'steps/polls.cpp',
 )
 
@@ -50,6 +54,9 @@ service_sources += files(
   'remote/binding/endpoints.cpp',
   'remote/binding/server.cpp',
   'remote/binding/untyped_remote.cpp',
+  'saves/binding/directory_disk.cpp',
+  'saves/binding/driver.cpp',
+  'saves/binding/opening.cpp',
   'steps/binding/rounds.cpp',
   'steps/binding/step_agreement.cpp',
 )

@@ -1,6 +1,9 @@
+#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier): for mkdtemp and nftw */
 #include "check.h"
 
 #include <skipring/toolkit.h>
+
+#include <ftw.h>
 
 /* A job stands for that many jobs, itself included. One of no bytes misuses the pool. */
 static void halve(const void* job, size_t job_size, skipring_pool_context* pool, void* context) {
@@ -75,9 +78,49 @@ static void test_own_totals(skipring_service* service) {
   OK(skipring_pool_destroy(pool));
 }
 
+static int remove_entry(const char* path, const struct stat* status, int kind, struct FTW* place) {
+  (void)status, (void)kind, (void)place;
+  return remove(path);
+}
+
+/* The second start finds the total in the first one's save. */
+static void test_saves(void) {
+  char directory[] = "/tmp/skipring-c-XXXXXX";
+  if (rank == 0) CHECK(mkdtemp(directory) != NULL);
+  MPI_Bcast(directory, sizeof directory, MPI_CHAR, 0, MPI_COMM_WORLD);
+  skipring_tuning tuning = skipring_default_tuning();
+  skipring_options saving = skipring_default_options();
+  saving.tuning = &tuning;
+  saving.save_directory = directory;
+  skipring_service* service = NULL;
+  tuning.save_interval_ns = 1;
+  REFUSED(skipring_service_create(MPI_COMM_WORLD, &saving, &service), "save_interval is 1ns");
+  tuning.save_interval_ns = SKIPRING_UNSET;
+
+  for (int start = 0; start < 2; ++start) {
+    service = new_service(&saving);
+    skipring_pool_options options = skipring_default_pool_options();
+    options.work = halve;
+    skipring_pool* pool = NULL;
+    OK(skipring_pool_create(service, "count", &options, &pool));
+    int64_t jobs = 100, total = 0;
+    const skipring_job root = {&jobs, sizeof jobs};
+    OK(skipring_pool_run(pool, &root, 1, &total));
+    CHECK(total == jobs);
+    OK(skipring_pool_destroy(pool));
+    OK(skipring_shutdown(service));
+    skipring_stats stats = skipring_default_stats();
+    OK(skipring_get_stats(service, &stats));
+    CHECK(start == 0 ? stats.saves_made > 0 : stats.jobs_run == 0);
+    OK(skipring_service_destroy(service));
+  }
+  if (rank == 0) CHECK(nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS) == 0);
+}
+
 void test_pool(void) {
   skipring_service* service = new_service(NULL);
   test_sums(service);
   test_own_totals(service);
   OK(skipring_service_destroy(service));
+  test_saves();
 }

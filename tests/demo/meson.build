@@ -57,6 +57,17 @@ job_tests += disturbed + {
   'args': ['INT', skipring_demo, mpiexec.full_path()],
   'output': ['stopped by an interrupt', '^Tour: 1( [0-9]+){399}$'],
 }
+job_tests += {
+  'name': 'the demo is killed outright, and goes on from its save on other ranks',
+  'exe': files('resume-demo'),
+  'args': [skipring_demo, mpiexec.full_path(), files('data/rectangle.tsp')],
+  'output': [
+    'has the WorkPool "search" with other roots',
+    '^resumed from a save that had searched [1-9]',
+    '^Optimal tour length: 76623$',
+  ],
+  'suites': ['slow'],
+}
 if mpi_survives
   job_tests += disturbed + {
     'name': 'the demo finds the optimum without its first rank',

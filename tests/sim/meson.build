@@ -11,7 +11,7 @@ if is_variable('skipring_sim')
   foreach mode : sim_features.keys()
     runs_by_mode += {mode: [60, 400]}
   endforeach
-  runs_by_mode += {'pool': [300, 400], 'remote': [400, 1000]}
+  runs_by_mode += {'pool': [300, 400], 'remote': [400, 1000], 'saves': [15, 100]}
   foreach mode, runs : runs_by_mode
     foreach part : [['', 1, runs[0], []], [', more seeds', runs[0] + 1, runs[1], ['slow']]]
       job_tests += {

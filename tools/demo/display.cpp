@@ -33,6 +33,9 @@ void Display::finish(const Instance& instance, const Solution& solution, int ran
   } else {
     line() << "all is quiet: the search is complete\n\n";
   }
+  if (solution.earlier.claims > 0) {
+    std::cout << "resumed from a save that had searched " << solution.earlier.nodes << " nodes\n";
+  }
   for (int rank = 0; rank < ranks; ++rank) {
     const auto found = solution.efforts.find(rank);
     const Effort effort = found == solution.efforts.end() ? Effort{} : found->second;

@@ -33,17 +33,19 @@ instead of mpiexec, it outlasts killed ranks.
 
   --time-limit SECONDS  stop after that long, with the best tour so far
   --svg PATH            draw the tour
+  --save DIR            save the search there every second, and go on from what is there
 )";
 
 struct Flags {
-  std::optional<std::string> file, svg;
+  std::optional<std::string> file, svg, save;
   std::optional<double> time_limit;
   bool help = false;
   std::optional<std::string> mistake;
 };
 
 Flags parse_flags(int argc, char** argv) {
-  const std::array<option, 4> known{{{"help", no_argument, nullptr, 'h'},
+  const std::array<option, 5> known{{{"help", no_argument, nullptr, 'h'},
+                                     {"save", required_argument, nullptr, 'd'},
                                      {"svg", required_argument, nullptr, 's'},
                                      {"time-limit", required_argument, nullptr, 't'},
                                      {}}};
@@ -53,6 +55,9 @@ Flags parse_flags(int argc, char** argv) {
       flags.help = true;
     } else if (flag == 's') {
       flags.svg = optarg;
+    } else if (flag == 'd') {
+      flags.save = optarg;
+      if (flags.save->empty()) flags.mistake = "--save needs a directory";
     } else if (flag == 't') {
       char* end = nullptr;
       flags.time_limit = std::strtod(optarg, &end);
@@ -99,18 +104,23 @@ tsp::Instance load(skipring::Service& service, const Flags& flags) {
 }
 
 // skipring-launch also starts jobs on MPIs whose ranks cannot outlive a death.
-skipring::Service start_service() {
+skipring::Service start_service(const Flags& flags) {
+  skipring::Options options{.survive_failures = std::getenv("SKIPRING_LAUNCH_FD") != nullptr,
+                            .save_directory = flags.save.value_or("")};
+  if (std::getenv("SKIPRING_SAVE_INTERVAL") == nullptr) {
+    options.tuning.save_interval = std::chrono::seconds(1);
+  }
   try {
-    const bool is_launched = std::getenv("SKIPRING_LAUNCH_FD") != nullptr;
-    return skipring::Service(MPI_COMM_WORLD, {.survive_failures = is_launched});
+    return skipring::Service(MPI_COMM_WORLD, options);
   } catch (const skipring::Error& error) {
-    if (error.code() != skipring::Errc::unsupported) throw;
-    return skipring::Service(MPI_COMM_WORLD);
+    if (error.code() != skipring::Errc::unsupported || !options.survive_failures) throw;
+    options.survive_failures = false;
+    return skipring::Service(MPI_COMM_WORLD, options);
   }
 }
 
 int run(const Flags& flags) {
-  skipring::Service service = start_service();
+  skipring::Service service = start_service(flags);
   const tsp::Instance instance = load(service, flags);
   if (instance.cities == 0) return 1;
 
@@ -119,6 +129,9 @@ int run(const Flags& flags) {
     std::cout << instance.name << ": " << instance.cities << " cities on " << service.size()
               << (service.size() == 1 ? " rank\n" : " ranks\n");
   }
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  const auto start =
+      service.all_gather(skipring::Payload::of(now)).get().front().as<std::uint64_t>();
   tsp::Display display;
   const auto reason_to_stop = [&]() -> std::optional<std::string> {
     if (interrupted) return "an interrupt";
@@ -128,7 +141,8 @@ int run(const Flags& flags) {
   const tsp::Solution solution =
       tsp::solve(service, instance,
                  {.reason_to_stop = reason_to_stop,
-                  .on_progress = [&](const tsp::Progress& progress) { display.update(progress); }});
+                  .on_progress = [&](const tsp::Progress& progress) { display.update(progress); },
+                  .start = start});
 
   service.shutdown();  // now the view is final, so exactly one rank is the first
   if (service.rank() != service.view().members.front()) return 0;

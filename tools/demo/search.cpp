@@ -16,20 +16,31 @@ void serialize(Archive& archive, Subproblem& subproblem) {
 
 namespace {
 
-using Efforts = std::map<int, Effort>;
+/// By the start of the program, and the rank.
+using Efforts = std::map<std::pair<std::uint64_t, int>, Effort>;
 
 Efforts sum_of(Efforts efforts, const Efforts& more) {
-  for (const auto& [rank, effort] : more) {
-    efforts[rank].claims += effort.claims;
-    efforts[rank].nodes += effort.nodes;
-  }
+  for (const auto& [who, effort] : more) efforts[who] += effort;
   return efforts;
+}
+
+Length fingerprint_of(const Instance& instance) {
+  std::uint64_t sum = 0;
+  for (const Length distance : instance.distances) {
+    sum = std::rotl((sum + static_cast<std::uint64_t>(distance)) * 0x9e3779b97f4a7c15U, 31);
+  }
+  return static_cast<Length>(sum >> 1U);
 }
 
 }  // namespace
 
 Solution solve(skipring::Service& service, const Instance& instance, const SearchOptions& options) {
-  skipring::Best<Length> best(service, "tour");
+  // A save knows a search by its roots, and a subproblem does not name its map. So a second root
+  // does, which is pruned at once, and another map's save is a mismatch.
+  const Length map = fingerprint_of(instance);
+  const Subproblem mark{
+      .bound = std::numeric_limits<Length>::max(), .edges = {}, .penalties = {map}};
+  skipring::Best<Length> best(service, "tour of map " + std::to_string(map));
   skipring::Stop stop(service, "enough");
   const std::stop_token stopping = stop.token();
   Monitor monitor(service, best, stop, options);
@@ -56,13 +67,16 @@ Solution solve(skipring::Service& service, const Instance& instance, const Searc
       }
     }
     monitor.end_subproblem();
-    pool.add({{service.rank(), effort}});
+    pool.add({{{options.start, service.rank()}, effort}});
   };
   skipring::WorkPool<Subproblem, Efforts> pool(service, "search", dive, {}, sum_of,
                                                {.stop = &stop});
 
   offer(local_search(instance, service.rank(), options.kicks, stopping));
-  Solution solution{.best = {}, .stopped_by = {}, .efforts = pool.run({whole_problem(instance)})};
+  Solution solution;
+  for (const auto& [who, effort] : pool.run({whole_problem(instance), mark})) {
+    (who.first == options.start ? solution.efforts[who.second] : solution.earlier) += effort;
+  }
   const auto entry = best.current().value();
   solution.best = {skipring::unpack<std::vector<int>>(entry.witness), entry.score};
   if (const auto reason = stop.reason()) solution.stopped_by = reason->text();

@@ -13,6 +13,11 @@ namespace tsp {
 struct Effort {
   std::int64_t claims = 0;  ///< subproblems that the rank took from the pool
   std::int64_t nodes = 0;   ///< nodes of the search tree that it expanded
+
+  void operator+=(const Effort& more) {
+    claims += more.claims;
+    nodes += more.nodes;
+  }
 };
 
 /// How far the search has got, as the first rank sees it.
@@ -28,6 +33,7 @@ struct Solution {
   Tour best;
   std::optional<std::string> stopped_by;  ///< else the tour is a shortest one
   std::map<int, Effort> efforts;          ///< by rank
+  Effort earlier{};                       ///< of the jobs whose save this one has gone on from
 };
 
 struct SearchOptions {
@@ -37,6 +43,8 @@ struct SearchOptions {
   std::function<std::optional<std::string>()> reason_to_stop{};
   /// Runs on another thread of the first rank.
   std::function<void(const Progress&)> on_progress{};
+  /// Tells this start of the program from earlier ones. The same on all ranks.
+  std::uint64_t start = 0;
 };
 
 /// Collective, and once for each service. All ranks pass the same instance and get the same tour.

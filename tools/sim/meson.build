@@ -12,6 +12,7 @@ sim_features = {
     'features/pool/workers.cpp',
   ),
   'remote': files('features/remote/ledger.cpp', 'features/remote/scenario.cpp'),
+  'saves': files('features/saves/ledger.cpp', 'features/saves/scenario.cpp'),
 }
 
 sim_sources = files(

@@ -33,6 +33,8 @@ class Entries final : public protocol::Feature {
   void offer(ObjectId id, const Entry& entry, protocol::Generation cause);
   /// Null if there is none.
   const Entry* find(ObjectId id) const;
+  /// How often any entry has improved.
+  std::uint64_t changes() const { return changes_; }
   /// For the callbacks that improvements lead to.
   Generation begin_work(Generation cause) { return port().begin_work(cause); }
   void end_work(Generation generation) { port().end_work(generation); }

@@ -1,10 +1,16 @@
 #pragma once
 
+#include "features/objects/object_id.hpp"
 #include "wire/codec.hpp"
 
 #include <algorithm>
 
 namespace skipring::features::best {
+
+// The lowest bit of an id tells the two kinds apart, even on a rank that has not made the object.
+inline objects::ObjectId id_of_best(objects::ObjectId declared) { return declared & ~1ULL; }
+inline objects::ObjectId id_of_stop(objects::ObjectId declared) { return declared | 1U; }
+inline bool is_stop(objects::ObjectId id) { return (id & 1U) != 0; }
 
 /// An offer to a Best, or a request to a Stop, whose key is always 0.
 struct Entry {

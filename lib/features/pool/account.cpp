@@ -1,11 +1,18 @@
 #include "features/pool/account.hpp"
 
+#include <algorithm>
+
 namespace skipring::features::pool {
 
 std::uint64_t jobs_in(const std::vector<Parcel>& parcels) {
   std::uint64_t jobs = 0;
   for (const Parcel& parcel : parcels) jobs += parcel.count;
   return jobs;
+}
+
+bool has_borrowed(const std::vector<LoanId>& borrowed, LoanId loan) {
+  const auto latest = std::ranges::lower_bound(borrowed, loan);
+  return latest != borrowed.end() && latest->first == loan.first;
 }
 
 Account::Account(const Snapshot& snapshot)

@@ -35,6 +35,8 @@ struct Loan {
 
 /// The victim's process, and the loan's number.
 using LoanId = std::pair<int, Version>;
+/// `borrowed` is that of the loan's thief, as in a Snapshot.
+bool has_borrowed(const std::vector<LoanId>& borrowed, LoanId loan);
 /// A process, and the index of one of its workers.
 using WorkerId = std::pair<int, int>;
 

@@ -102,7 +102,7 @@ void Crew::advance(Time now, bool has_thieves) {
     next_securing_ = now + securing_interval({}, peers_.patience);
   }
 
-  if (peers_.survives()) {
+  if (peers_.secures()) {
     if (now >= next_securing_) ask(now);
     deadline_ = next_securing_;
   }

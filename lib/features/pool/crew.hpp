@@ -2,7 +2,7 @@
 //
 // A worker keeps its jobs to itself, unpacked, until it is asked to *commit*: in one step of the
 // account, all the jobs that it holds and its total replace the parcels that it had taken. It is
-// asked when others lack work, and at intervals if deaths are to be survived.
+// asked when others lack work, and at intervals if deaths are to be survived or saves made.
 #pragma once
 
 #include "features/pool/journal.hpp"

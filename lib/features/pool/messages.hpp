@@ -5,7 +5,7 @@
 #include <skipring/error.hpp>
 
 #include "features/objects/object_id.hpp"
-#include "features/pool/account.hpp"
+#include "features/pool/saver.hpp"
 
 #include <variant>
 
@@ -41,7 +41,8 @@ struct Findings {
   bool active = false;  ///< some rank has got jobs since the pass before
   Result result{};
   std::optional<std::pair<int, std::uint64_t>> roots{};  ///< a rank, and how many it has passed
-  SKIPRING_FIELDS(active, result, roots)
+  bool is_partial = false;                               ///< a Stop has left jobs over
+  SKIPRING_FIELDS(active, result, roots, is_partial)
 };
 
 namespace message {
@@ -53,9 +54,12 @@ struct Bare {
 // `offers` are entries of Best and Stop objects, which travel with the jobs that made them.
 
 /// Up: run() has been called.
-struct Call : Bare {};
+struct Call {
+  std::optional<RunLabel> label;
+  SKIPRING_FIELDS(label)
+};
 /// Down: the run is open.
-struct Begin : Bare {};
+struct Begin : Call {};
 /// Down, about no pool: no more runs begin in this view, because ranks are about to leave.
 struct LastBegun : Bare {};
 /// From any rank to all.
@@ -67,7 +71,8 @@ struct Abort {
 struct End {
   Result result;
   Slice offers{};
-  SKIPRING_FIELDS(result, offers)
+  bool is_partial = false;
+  SKIPRING_FIELDS(result, offers, is_partial)
 };
 
 // Recovery, in the order of its steps.
@@ -151,7 +156,8 @@ struct Header {
   std::uint64_t view = 0;  ///< a message that had to wait for the next view is void
   ObjectId pool = 0;
   std::uint64_t run = 0;
-  SKIPRING_FIELDS(view, pool, run)
+  std::uint64_t cut = 0;  ///< the sender's latest in this view
+  SKIPRING_FIELDS(view, pool, run, cut)
 };
 
 Slice encode(const Header& header, const Body& body);

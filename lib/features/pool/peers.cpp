@@ -3,12 +3,12 @@
 namespace skipring::features::pool {
 
 void Channel::send(std::span<const int> ranks, const message::Body& body) const {
-  const Slice bytes = message::encode({peers.view, pool_, run_}, body);
+  const Slice bytes = message::encode({peers.view, pool_, run_, peers.cut}, body);
   for (const int rank : ranks) peers.port->send(rank, bytes, protocol::from_application);
 }
 
 void Channel::broadcast(const message::Body& body) const {
-  peers.port->broadcast(message::encode({peers.view, pool_, run_}, body), true,
+  peers.port->broadcast(message::encode({peers.view, pool_, run_, peers.cut}, body), true,
                         protocol::from_application);
 }
 

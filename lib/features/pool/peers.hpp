@@ -33,9 +33,13 @@ struct Peers {
   bool in_shutdown = false;
   bool leaving = false;  ///< a resize is about to remove this rank
   Counts counts{};
+  Saver* saver = nullptr;
+  std::uint64_t cut = 0;  ///< the latest in this view
 
   bool is_root() const { return tree.parent < 0; }
   bool survives() const { return port->config().survive_failures; }
+  /// Whether accounts must be whole at all times, and keep up with the workers.
+  bool secures() const { return survives() || saver != nullptr; }
 };
 
 /// Sends the messages of one run.
@@ -50,6 +54,7 @@ class Channel {
   void broadcast(const message::Body& body) const;
   void merge(const Slice& offers) const;
   void note(const char* event, std::uint64_t jobs, int rank) const;
+  ShareTicket ticket() const { return {pool_, run_, peers.view}; }
 
   Peers& peers;
 

@@ -8,7 +8,9 @@ struct SavedPool {
   std::vector<Result> results{};
   bool is_open = false;
   std::optional<protocol::Roster> basis{};
-  SKIPRING_FIELDS(id, results, is_open, basis)
+  std::optional<RunLabel> label{};
+  bool was_stopped = false;
+  SKIPRING_FIELDS(id, results, is_open, basis, label, was_stopped)
 };
 
 Result compacted(Result result) {
@@ -41,11 +43,32 @@ std::uint64_t Pools::jobs_waiting() const {
   return jobs;
 }
 
+void Pools::cut(std::uint64_t number) {
+  if (number <= peers_.cut) return;
+  peers_.cut = number;
+  for (const auto& [id, pool] : pools_) {
+    if (auto excerpt = pool.open_ ? pool.open_->excerpt() : std::nullopt)
+      cut_.push_back(std::move(*excerpt));
+  }
+}
+
+std::vector<Excerpt> Pools::take_cut(std::uint64_t number) {
+  cut(number);
+  return std::exchange(cut_, {});
+}
+
+void Pools::on_share(const ShareTicket& ticket, const Share& share) {
+  Pool& pool = pools_.at(ticket.pool);
+  if (ticket.view == peers_.view && ticket.run == pool.ended_) pool.open_->on_share(share);
+}
+
 void Pools::on_view(const protocol::ViewChange& change) {
   const protocol::Layout& layout = *change.layout;
   peers_.port = &port();
   peers_.view = change.view.epoch;
   peers_.rank = change.rank;
+  peers_.cut = 0;
+  cut_.clear();
   if (change.rank < 0) return;
   keeps_results_ |= !layout.roster().spares.empty() || port().config().can_spawn;
   peers_.layout = change.layout;
@@ -65,6 +88,7 @@ void Pools::on_messages(const protocol::Delivery& delivery) {
   delivery.for_each([&](wire::Bytes bytes) {
     auto [header, body] = message::decode(wire::share(delivery.bytes, bytes));
     if (header.view != peers_.view) return;
+    cut(header.cut);
     if (std::holds_alternative<message::LastBegun>(body)) {
       last_has_begun_ = true;
       return;
@@ -85,25 +109,36 @@ void Pools::on_messages(const protocol::Delivery& delivery) {
 bool Pools::receive(ObjectId id, Pool& pool, Pool::Early& message) {
   if (message.run != pool.ended_) return message.run < pool.ended_;
   const Channel channel(peers_, id, message.run);
-  if (std::holds_alternative<message::Call>(message.body)) {
+  if (auto* call = std::get_if<message::Call>(&message.body)) {
     pool.is_wanted_ = true;
-  } else if (std::holds_alternative<message::Begin>(message.body)) {
-    pool.open_ = std::make_unique<Run>(channel);
+    pool.wanted_label_ = std::move(call->label);
+  } else if (auto* begin = std::get_if<message::Begin>(&message.body)) {
+    if (pool.was_stopped_) begin->label.reset();
+    if (begin->label) peers_.saver->begun();
+    pool.open_ = std::make_unique<Run>(channel, std::move(begin->label));
     pool.open_->enter_view();
     if (Run* run = pool.run()) run->attend(pool.call_->attendance);
   } else if (auto* end = std::get_if<message::End>(&message.body)) {
     channel.merge(end->offers);
-    if (!keeps_results_) {
-      const std::uint64_t returned = pool.calls_ - (pool.call_ ? 1 : 0);
-      pool.results_.erase(pool.results_.begin(), pool.results_.lower_bound(returned));
-    }
-    pool.results_[pool.ended_++] = compacted(std::move(end->result));
-    pool.open_.reset();
-    pool.is_wanted_ = pool.is_announced_ = false;
+    end_run(pool, std::move(*end));
   } else {
     return pool.open_ && pool.open_->receive(message.from, message.body);
   }
   return true;
+}
+
+void Pools::end_run(Pool& pool, message::End end) {
+  if (!keeps_results_) {
+    const std::uint64_t returned = pool.calls_ - (pool.call_ ? 1 : 0);
+    pool.results_.erase(pool.results_.begin(), pool.results_.lower_bound(returned));
+  }
+  const Result& result = pool.results_[pool.ended_++] = compacted(std::move(end.result));
+  if (const auto& label = pool.open_->label()) {
+    peers_.saver->ended(*label, result.fault || end.is_partial ? nullptr : &result.totals);
+  }
+  pool.was_stopped_ |= end.is_partial && !result.fault;
+  pool.open_.reset();
+  pool.is_wanted_ = pool.is_announced_ = false;
 }
 
 void Pools::on_ending(protocol::Ending ending) {
@@ -144,10 +179,11 @@ void Pools::advance(Time now) {
 void Pools::announce(ObjectId id, Pool& pool) {
   if (holds_begins_ || std::exchange(pool.is_announced_, true)) return;
   const Channel channel(peers_, id, pool.ended_);
+  const message::Call call{pool.is_wanted_ ? pool.wanted_label_ : pool.call_->attendance.label};
   if (peers_.is_root()) {
-    channel.broadcast(message::Begin{});
+    channel.broadcast(message::Begin{call});
   } else {
-    channel.send(peers_.tree.parent, message::Call{});
+    channel.send(peers_.tree.parent, call);
   }
 }
 
@@ -183,6 +219,8 @@ Slice Pools::save() const {
     SavedPool& one = saved.emplace_back(SavedPool{.id = id, .is_open = pool.open_ != nullptr});
     for (const auto& [number, result] : pool.results_) one.results.push_back(result);
     if (pool.open_ && pool.open_->basis()) one.basis = pool.open_->basis()->roster();
+    if (pool.open_) one.label = pool.open_->label();
+    one.was_stopped = pool.was_stopped_;
   }
   return wire::encode(saved);
 }
@@ -193,11 +231,14 @@ void Pools::load(const Slice& state) {
     Pool& pool = pools_[saved.id];
     for (Result& result : saved.results)
       pool.results_[pool.ended_++] = compacted(std::move(result));
+    pool.was_stopped_ = saved.was_stopped;
     if (!saved.is_open) continue;
+    if (saved.label) peers_.saver->begun();
     std::shared_ptr<const protocol::Layout> basis;
     if (saved.basis)
       basis = std::make_shared<protocol::Layout>(std::move(*saved.basis), port().config());
-    pool.open_ = std::make_unique<Run>(Channel(peers_, saved.id, pool.ended_), std::move(basis));
+    pool.open_ = std::make_unique<Run>(Channel(peers_, saved.id, pool.ended_),
+                                       std::move(saved.label), std::move(basis));
   }
 }
 

@@ -47,6 +47,9 @@ class Pool {
   std::map<std::uint64_t, Result> results_;
   bool is_wanted_ = false;     // a rank below this one has called the next run
   bool is_announced_ = false;  // that has been passed on in this view
+  std::optional<RunLabel> wanted_label_;
+  // Later runs are not saved: their roots may rest on a total that the next job will not see.
+  bool was_stopped_ = false;
   std::list<Early> early_;
 };
 
@@ -62,6 +65,12 @@ class Pools final : public protocol::Feature {
   Pool& pool(ObjectId id) { return pools_[id]; }
   const Counts& counts() const { return peers_.counts; }
   std::uint64_t jobs_waiting() const;
+
+  /// Before the first view. The saver is a feature that comes before this one.
+  void save_with(Saver& saver) { peers_.saver = &saver; }
+  /// The open runs at that cut, which is now unless a message has brought it about.
+  std::vector<Excerpt> take_cut(std::uint64_t number);
+  void on_share(const ShareTicket& ticket, const Share& share);
 
   const char* name() const override { return "pool"; }
   void on_view(const protocol::ViewChange& change) override;
@@ -80,9 +89,12 @@ class Pools final : public protocol::Feature {
   /// False if the message is early.
   bool receive(ObjectId id, Pool& pool, Pool::Early& message);
   void announce(ObjectId id, Pool& pool);
+  void end_run(Pool& pool, message::End end);
+  void cut(std::uint64_t number);
 
   Peers peers_;
   std::map<ObjectId, Pool> pools_;
+  std::vector<Excerpt> cut_;
   bool keeps_results_ = false;  // because ranks can join
   int size_to_come_ = 0;        // while this rank is leaving
   // A rank that leaves must know all runs of the view before it hands them over.

@@ -4,19 +4,28 @@ namespace skipring::features::pool {
 
 void Recovery::restart() {
   const Peers& peers = channel_.peers;
-  stage_ = Stage::reporting;
+  stage_ = basis_ ? Stage::reporting : Stage::starting;
   reports_.await(peers);
   ready_.await(peers);
   summaries_.clear();
   inheritance_ = {};
   estates_.clear();
   journal_.suspend();
-  if (!basis_) return on_plan({});
+  if (!basis_) return;
 
   summarize(peers.process, journal_.own());
   for (const auto& [process, copy] : journal_.copies()) {
     if (peers.layout->rank_of(process) < 0) summarize(process, copy);
   }
+}
+
+void Recovery::start(const Share& share) {
+  for (const Parcel& parcel : share.parcels) inherit(parcel);
+  // Workers count from 0, and the totals of an earlier job from -1.
+  for (int index = 0; const Slice& total : share.totals) {
+    inheritance_.totals[{channel_.peers.process, --index}] = total;
+  }
+  on_plan({});
 }
 
 void Recovery::summarize(int process, const Account& account) {
@@ -72,10 +81,8 @@ message::Body Recovery::plan() const {
   for (const auto& [process, summary] : newest) {
     if (summary->holder != process) plan.heirs.emplace_back(process, summary->holder);
     for (const auto& [number, thief] : summary->loans) {
-      const std::vector<LoanId>& borrowed = newest.at(thief)->borrowed;
-      const auto latest = std::ranges::lower_bound(borrowed, LoanId{process, number});
-      const bool has_arrived = latest != borrowed.end() && latest->first == process;
-      if (!has_arrived) plan.recalled.emplace_back(process, number);
+      const LoanId loan{process, number};
+      if (!has_borrowed(newest.at(thief)->borrowed, loan)) plan.recalled.push_back(loan);
     }
   }
   return plan;
@@ -83,7 +90,6 @@ message::Body Recovery::plan() const {
 
 void Recovery::on_plan(const message::Plan& plan) {
   const Peers& peers = channel_.peers;
-  if (!basis_ && peers.is_root()) inherit(Parcel{});
   recall(peers.process, journal_.own(), plan);
   for (const auto& [process, heir] : plan.heirs) {
     if (heir != peers.process) continue;
@@ -121,6 +127,7 @@ std::map<ParcelId, Parcel> Recovery::on_resume() {
 }
 
 int Recovery::awaited() const {
+  if (stage_ == Stage::starting) return -1;
   if (stage_ == Stage::copying && journal_.awaited_keeper() >= 0) return journal_.awaited_keeper();
   const Children& children = stage_ < Stage::copying ? reports_ : ready_;
   return children.awaited(channel_.peers, stage_ == Stage::reported || stage_ == Stage::ready);

@@ -26,8 +26,10 @@ class Recovery {
   /// For the stall report: the rank that it waits for, or -1.
   int awaited() const;
 
-  /// Starts again at step 1.
+  /// Starts again at step 1, or without a basis waits for start().
   void restart();
+  /// Goes on at step 3.
+  void start(const Share& share);
   void on_report(int from, message::Report report);
   void on_plan(const message::Plan& plan);
   void on_ready(int from) { ready_.answer(from); }
@@ -36,7 +38,7 @@ class Recovery {
   void advance();
 
  private:
-  enum class Stage { reporting, reported, copying, ready, over };
+  enum class Stage { starting, reporting, reported, copying, ready, over };
 
   void summarize(int process, const Account& account);
   message::Body plan() const;

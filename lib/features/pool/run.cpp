@@ -32,6 +32,14 @@ void Run::enter_view() {
   termination_.reset();
   fault_is_known_ = has_handed_over_ = false;
   recovery_.restart();
+  const Peers& peers = channel_.peers;
+  if (basis() || (label_ && peers.saver->resume(*label_, channel_.ticket()))) return;
+  recovery_.start(peers.is_root() ? Share{{Parcel{}}} : Share{});
+}
+
+std::optional<Excerpt> Run::excerpt() const {
+  if (!label_ || !recovery_.is_over()) return std::nullopt;
+  return Excerpt{*label_, journal_.own().snapshot(channel_.peers.process)};
 }
 
 bool Run::receive(int from, message::Body& body) {
@@ -61,7 +69,7 @@ bool Run::receive(int from, message::Body& body) {
 void Run::resume() {
   for (const auto& [id, parcel] : recovery_.on_resume()) crew_.add(id, parcel);
   stealing_.emplace(channel_, journal_, crew_);
-  termination_.emplace(channel_);
+  termination_.emplace(channel_, label_.has_value());
 }
 
 void Run::receive_running(int from, message::Body& body) {
@@ -107,7 +115,7 @@ void Run::answer_pass() {
   const Account& account = journal_.own();
   const bool awaits_call = !crew_.is_present() && !is_excused_ && !peers.in_shutdown;
   if (!termination_->is_due() || awaits_call || !crew_.is_idle() || !account.loans.empty()) return;
-  Findings own{.result = {.fault = fault_}};
+  Findings own{.result = {.fault = fault_}, .is_partial = !account.parcels.empty()};
   for (const auto& [worker, total] : account.totals) own.result.totals.push_back(total);
   if (crew_.is_present()) own.roots = {peers.rank, roots_};
   termination_->answer(std::move(own), crew_.is_present());

@@ -11,15 +11,21 @@ namespace skipring::features::pool {
 struct Attendance {
   int workers = 1;
   std::uint64_t roots = 0;
+  std::optional<RunLabel> label{};  ///< if it is to be saved
 };
 
 class Run {
  public:
-  explicit Run(const Channel& channel) : channel_(channel) {}
+  Run(const Channel& channel, std::optional<RunLabel> label)
+      : channel_(channel), label_(std::move(label)) {}
   /// For a rank that joins. The run does not wait for its call, which may lie behind others that
   /// the rest have long made.
-  Run(const Channel& channel, std::shared_ptr<const protocol::Layout> basis)
-      : channel_(channel), recovery_(channel_, journal_, std::move(basis)), is_excused_(true) {}
+  Run(const Channel& channel, std::optional<RunLabel> label,
+      std::shared_ptr<const protocol::Layout> basis)
+      : channel_(channel),
+        label_(std::move(label)),
+        recovery_(channel_, journal_, std::move(basis)),
+        is_excused_(true) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
@@ -45,6 +51,11 @@ class Run {
   /// On a rank that is leaving: true once the heirs have been sent everything.
   bool hand_over(std::span<const int> heirs);
 
+  const std::optional<RunLabel>& label() const { return label_; }
+  void on_share(const Share& share) { recovery_.start(share); }
+  /// None if the run is not saved, or its jobs are not yet settled in this view.
+  std::optional<Excerpt> excerpt() const;
+
   const std::shared_ptr<const protocol::Layout>& basis() const { return recovery_.basis(); }
   protocol::Clue follow() const;
 
@@ -55,6 +66,7 @@ class Run {
   void answer_pass();
 
   const Channel channel_;
+  const std::optional<RunLabel> label_;
   Journal journal_{channel_};
   Crew crew_{channel_, journal_};
   Recovery recovery_{channel_, journal_, nullptr};

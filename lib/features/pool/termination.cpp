@@ -24,6 +24,7 @@ void Termination::on_idle(int from, message::Idle idle) {
 void Termination::merge(Findings findings) {
   Result& result = findings_.result;
   findings_.active |= findings.active;
+  findings_.is_partial |= findings.is_partial;
   if (!result.fault) result.fault = std::move(findings.result.fault);
   if (!findings_.roots) findings_.roots = findings.roots;
   if (!result.fault && findings.roots && findings.roots->second != findings_.roots->second) {
@@ -58,8 +59,16 @@ void Termination::combined(std::uint64_t ticket, Result result) {
   findings_.result = std::move(result);
 }
 
+// The jobs that are left over end with the run.
+bool Termination::awaits_save() {
+  const Peers& peers = channel_.peers;
+  if (!is_saved_ || !peers.is_root() || findings_.active || !findings_.is_partial) return false;
+  if (!save_) save_ = peers.saver->request_save();
+  return !peers.saver->has_tried(*save_);
+}
+
 void Termination::advance() {
-  if (!is_unsent_ || combining_ != Combining::none) return;
+  if (!is_unsent_ || combining_ != Combining::none || awaits_save()) return;
   is_unsent_ = false;
   const Peers& peers = channel_.peers;
   Findings findings = std::exchange(findings_, {});
@@ -69,7 +78,8 @@ void Termination::advance() {
   } else if (findings.active) {
     channel_.broadcast(message::Probe{});
   } else {
-    channel_.broadcast(message::End{std::move(findings.result), std::move(offers)});
+    channel_.broadcast(
+        message::End{std::move(findings.result), std::move(offers), findings.is_partial});
   }
 }
 

@@ -10,8 +10,8 @@ namespace skipring::features::pool {
 
 class Termination {
  public:
-  /// For one view.
-  explicit Termination(const Channel& channel) : channel_(channel) {
+  /// For one view. A run that `is_saved`, and has been stopped, ends only after a save.
+  Termination(const Channel& channel, bool is_saved) : channel_(channel), is_saved_(is_saved) {
     children_.await(channel.peers);
   }
 
@@ -35,8 +35,11 @@ class Termination {
   enum class Combining { none, due, taken };
 
   void merge(Findings findings);
+  bool awaits_save();
 
   const Channel& channel_;
+  const bool is_saved_;
+  std::optional<std::uint64_t> save_;
   Children children_;
   bool active_ = true;
   bool answered_ = false;

@@ -202,6 +202,38 @@ void measure_survival(Run& run) {
   }
 }
 
+void measure_saving(Run& run) {
+  std::array<char, 64> directory{"skipring-bench-saves-XXXXXX"};
+  if (run.rank() == 0) require(mkdtemp(directory.data()) != nullptr, "this folder can be written");
+  MPI_Bcast(directory.data(), directory.size(), MPI_CHAR, 0, MPI_COMM_WORLD);
+  {
+    skipring::Service saving(MPI_COMM_WORLD, {.tuning = {.save_interval = std::chrono::seconds(1)},
+                                              .save_directory = directory.data()});
+    skipring::Service plain(MPI_COMM_WORLD);
+    const SampleTree& sample = sample_trees[0];
+    TreePool ours = pool_for(saving, sample.name, sample.tree());
+    TreePool theirs = pool_for(plain, sample.name, sample.tree());
+    const auto time = [&](TreePool& pool) {
+      const int count = run.count(10);
+      return 1e3 * time_on_all_ranks([&] {
+               const long nodes = pool.run(std::vector(count, sample.tree().root()));
+               require(nodes == count * sample.nodes, "the trees have their known size");
+             });
+    };
+    const auto [with, without] =
+        run.interleave([&] { return time(ours); }, [&] { return time(theirs); });
+    saving.shutdown();
+    require(saving.stats().saves_made > 0 && saving.stats().saves_failed == 0, "saves were made");
+    run.report({.work = "UTS T1 ten times, saved every second",
+                .baseline = "the same without saves",
+                .unit = "ms",
+                .target = 1.05,
+                .ours = with,
+                .theirs = without});
+  }
+  if (run.rank() == 0) std::filesystem::remove_all(directory.data());
+}
+
 void time_death_once(Run& run) {
   const auto service = start_service(run, true);
   if (!service) return;
@@ -277,6 +309,9 @@ const std::array pool_cases{
     Registered({.name = "pool-mortal",
                 .measure = [](Run& run) { time_trees_once(run, false); },
                 .part = true}),
+    Registered({.name = "pool-saving",
+                .summary = "a search that is saved every second, in the current folder",
+                .measure = measure_saving}),
     Registered({.name = "pool-death",
                 .summary = "a search that loses one of 8 ranks",
                 .measure = measure_death,

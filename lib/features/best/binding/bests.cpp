@@ -11,7 +11,7 @@ Cell& Bests::cell_for(ObjectId id) {
 }
 
 Cell& Bests::open_best(const std::string& name, std::string signature, std::uint64_t worst) {
-  Cell& cell = cell_for(directory_.declare("Best", name, std::move(signature)));
+  Cell& cell = cell_for(id_of_best(directory_.declare("Best", name, std::move(signature))));
   const std::lock_guard lock(cell.mutex);
   cell.name = name;
   cell.is_open = true;
@@ -20,7 +20,7 @@ Cell& Bests::open_best(const std::string& name, std::string signature, std::uint
 }
 
 Cell& Bests::open_stop(const std::string& name) {
-  Cell& cell = cell_for(directory_.declare("Stop", name, ""));
+  Cell& cell = cell_for(id_of_stop(directory_.declare("Stop", name, "")));
   const std::lock_guard lock(cell.mutex);
   cell.name = name;
   cell.is_open = true;

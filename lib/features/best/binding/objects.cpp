@@ -4,6 +4,7 @@
 
 #include "features/best/binding/bests.hpp"
 #include "features/objects/binding/binding_of.hpp"
+#include "features/saves/binding/driver.hpp"
 
 namespace skipring {
 namespace {
@@ -25,8 +26,10 @@ struct detail::UntypedBest::State {
 detail::UntypedBest::UntypedBest(Service& service, const std::string& name,
                                  const std::string& score_type, Goal goal, std::uint64_t worst)
     : state_(std::make_unique<State>(State{features::objects::binding_of<Bests>(service)})) {
-  state_->cell = &state_->bests->open_best(
-      name, score_type + (goal == Goal::minimize ? ", minimize" : ", maximize"), worst);
+  const std::string type = score_type + (goal == Goal::minimize ? ", minimize" : ", maximize");
+  state_->cell = &state_->bests->open_best(name, type, worst);
+  const auto saves = features::objects::binding_of<features::saves::SaveDriver>(service);
+  if (saves->is_on()) saves->declare_best(name, type);
   bound_ = &state_->cell->key;
 }
 

@@ -2,6 +2,7 @@
 
 #include "features/collectives/binding/driver.hpp"
 #include "features/collectives/reductions.hpp"
+#include "features/saves/binding/driver.hpp"
 #include "runtime/core.hpp"
 
 namespace skipring {
@@ -12,6 +13,8 @@ using features::collectives::Answer;
 using features::collectives::Call;
 using features::collectives::CollectivesDriver;
 using features::collectives::Verb;
+using features::saves::Checkpoints;
+using features::saves::SaveDriver;
 
 // Without survive_failures, only a rank that joins by a resize could ever want these results.
 constexpr std::size_t startup_limit_bytes = 16 << 20;
@@ -27,13 +30,34 @@ CollectivesDriver& driver_of(detail::Core& core) {
 }
 
 Answer make_call(detail::Core& core, const CollectivesOptions& options, Call call,
-                 const Task& prepare = {}) {
+                 const Task& prepare = {}, const Task& first = {}) {
   runtime::refuse_in_forked_child();
   const runtime::Inside inside(core.gate());
   const bool survives = core.parts().context.options.survive_failures;
-  return driver_of(core).make(std::move(call), prepare,
+  return driver_of(core).make(std::move(call), prepare, first,
                               {options.result_copies, survives ? SIZE_MAX : startup_limit_bytes},
                               &options);
+}
+
+SaveDriver& saves_of(detail::Core& core) { return core.parts().binding<SaveDriver>(); }
+
+/// `local` is null if there is none.
+void make_checkpoint(detail::Core& core, const CollectivesOptions& options, Call call,
+                     const Payload* local = nullptr) {
+  SaveDriver& saves = saves_of(core);
+  if (!saves.is_on()) {
+    make_call(core, options, std::move(call));
+    return;
+  }
+  const CollectivesDriver& driver = driver_of(core);
+  make_call(core, options, call, {}, [&] {
+    Checkpoints::Parts parts{call.global};
+    if (local != nullptr) parts.local = Access::share(*local);
+    // A save may choose this version when the model has moved on, or is gone.
+    if (call.serialize && saves.writes_global()) parts.global = wire::adopt(call.serialize());
+    saves.stage(driver.version() + 1, std::move(parts));
+  });
+  saves.commit(driver.version(), local != nullptr ? driver.size() : 0);
 }
 
 }  // namespace
@@ -95,29 +119,36 @@ void Collectives::broadcast(std::vector<std::byte>& data, int root) {
 
 Checkpoint Collectives::load_checkpoint() {
   const Answer answer = make_call(*core_, options_, {.signature = {Verb::load}});
-  return {version(), to_vector(answer.global), to_vector(answer.local)};
+  Checkpoints::Parts parts{answer.global, answer.local};
+  if (SaveDriver& saves = saves_of(*core_); saves.is_on()) {
+    parts = saves.load(driver_of(*core_).version(), size(), std::move(parts));
+  }
+  return {version(), to_vector(*parts.global), to_vector(*parts.local)};
 }
 
 void Collectives::checkpoint(const Payload& global) {
-  make_call(
+  make_checkpoint(
       *core_, options_,
       {.signature = {Verb::checkpoint, 0, 0, global.size()}, .global = Access::share(global)});
 }
 
 void Collectives::checkpoint(const Payload& global, const Payload& local) {
-  make_call(*core_, options_,
-            {.signature = {Verb::local_checkpoint, options_.local_copies, 0, global.size()},
-             .input = local.bytes(),
-             .global = Access::share(global)});
+  make_checkpoint(*core_, options_,
+                  {.signature = {Verb::local_checkpoint, options_.local_copies, 0, global.size()},
+                   .input = local.bytes(),
+                   .global = Access::share(global)},
+                  &local);
 }
 
 void Collectives::lazy_checkpoint(std::function<std::vector<std::byte>()> serialize_global) {
   if (!serialize_global) refuse("lazy_checkpoint needs a function that gives the model");
-  make_call(*core_, options_,
-            {.signature = {Verb::lazy_checkpoint}, .serialize = std::move(serialize_global)});
+  make_checkpoint(*core_, options_,
+                  {.signature = {Verb::lazy_checkpoint}, .serialize = std::move(serialize_global)});
 }
 
-std::uint64_t Collectives::version() const { return driver_of(*core_).version(); }
+std::uint64_t Collectives::version() const {
+  return saves_of(*core_).versions_before() + driver_of(*core_).version();
+}
 
 int Collectives::size() const { return driver_of(*core_).size(); }
 

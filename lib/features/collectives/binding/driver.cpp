@@ -116,8 +116,8 @@ void CollectivesDriver::enter_shutdown() {
   if (!gate_.status.removed()) participant_->enter_shutdown();
 }
 
-Answer CollectivesDriver::make(Call call, const Task& prepare, const Retention& retention,
-                               const void* caller) {
+Answer CollectivesDriver::make(Call call, const Task& prepare, const Task& first,
+                               const Retention& retention, const void* caller) {
   runtime::Gate::check_may_wait("a call of Collectives");
   {
     const std::lock_guard lock(mutex_);
@@ -131,6 +131,7 @@ Answer CollectivesDriver::make(Call call, const Task& prepare, const Retention& 
   Answer answer;
   try {
     for (apply_events(); !participant_; apply_events()) wait_for_events();
+    if (first) first();
     if (call.serialize) lazy_caller_ = caller;
     participant_->set_retention(retention);
     participant_->begin(std::move(call));

@@ -20,8 +20,10 @@ class CollectivesDriver final : public runtime::Binding, protocol::Feature {
  public:
   explicit CollectivesDriver(const runtime::Context& context);
 
-  /// Makes a call on behalf of the object `caller`, and waits for it. Throws its fault.
-  Answer make(Call call, const Task& prepare, const Retention& retention, const void* caller);
+  /// Makes a call on behalf of the object `caller`, and waits for it. Throws its fault. `first`
+  /// runs before any other rank hears of the call.
+  Answer make(Call call, const Task& prepare, const Task& first, const Retention& retention,
+              const void* caller);
   /// The function of a lazy checkpoint that `caller` made must not run any more.
   void forget(const void* caller);
 

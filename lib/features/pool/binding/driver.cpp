@@ -30,6 +30,16 @@ Pool& PoolDriver::open(ObjectId id, std::string name) {
   return pools_.pool(id);
 }
 
+std::vector<Excerpt> PoolDriver::take_cut(std::uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  return pools_.take_cut(number);
+}
+
+void PoolDriver::on_share(const ShareTicket& ticket, const Share& share) {
+  const Lock lock(*this);
+  pools_.on_share(ticket, share);
+}
+
 void PoolDriver::remove(Session& session) {
   std::erase(sessions_, &session);
   Stats stats;

@@ -21,6 +21,11 @@ class PoolDriver final : public runtime::Binding, protocol::Feature {
 
   Pool& open(ObjectId id, std::string name);
 
+  // See Pools. Only the progress thread calls the last two.
+  void save_with(Saver& saver) { pools_.save_with(saver); }
+  std::vector<Excerpt> take_cut(std::uint64_t number);
+  void on_share(const ShareTicket& ticket, const Share& share);
+
   /// Returns `use()`, which runs under the lock. Then the workers see what has changed.
   template <class Use>
   auto locked(Use use) {

@@ -30,8 +30,8 @@ Session::Session(PoolDriver& driver, Pool& pool, const std::string& name, Worker
       workers_(workers),
       seats_(workers.size()) {}
 
-std::vector<std::byte> Session::run(std::uint64_t roots) {
-  std::optional<Result> result = take_part(roots);
+std::vector<std::byte> Session::run(std::uint64_t roots, const Label& label) {
+  std::optional<Result> result = take_part(roots, label);
   if (!result) gate_.refuse();
   try {
     if (!result->fault) {
@@ -47,7 +47,7 @@ std::vector<std::byte> Session::run(std::uint64_t roots) {
   throw Error(error);
 }
 
-std::optional<Result> Session::take_part(std::uint64_t roots) {
+std::optional<Result> Session::take_part(std::uint64_t roots, const Label& label) {
   const int count = static_cast<int>(workers_.size());
   driver_.locked([&] {
     if (pool_.is_attended()) {
@@ -55,8 +55,9 @@ std::optional<Result> Session::take_part(std::uint64_t roots) {
                   "run() of the WorkPool \"" + name_ +
                       "\" is under way on this rank: to add work to it, call spawn() in a job");
     }
+    const Attendance attendance{count, roots, label()};
     driver_.add(*this);
-    pool_.attend(name_, {count, roots});
+    pool_.attend(name_, attendance);
   });
   const AtScopeEnd leave{[this] {
     driver_.locked([this] {

@@ -12,11 +12,12 @@ namespace skipring::features::pool {
 class Session {
  public:
   using Workers = std::span<const std::unique_ptr<detail::PoolWorker>>;
+  using Label = std::function<std::optional<RunLabel>()>;
 
   Session(PoolDriver& driver, Pool& pool, const std::string& name, Workers workers);
 
-  /// Returns the packed total.
-  std::vector<std::byte> run(std::uint64_t roots);
+  /// Returns the packed total. `label` runs once the call is known to be this rank's only one.
+  std::vector<std::byte> run(std::uint64_t roots, const Label& label);
 
   // Under the driver's lock.
 
@@ -32,7 +33,7 @@ class Session {
     std::uint64_t visited_job = 0;  // the steward's own
   };
 
-  std::optional<Result> take_part(std::uint64_t roots);
+  std::optional<Result> take_part(std::uint64_t roots, const Label& label);
   void serve(int index) noexcept;
   Order next_order(int index, std::optional<Commit> commit);
   std::optional<Commit> carry_out(int index, const Order& order);

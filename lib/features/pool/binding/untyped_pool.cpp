@@ -1,21 +1,25 @@
 #include "features/objects/binding/binding_of.hpp"
 #include "features/pool/binding/session.hpp"
+#include "features/saves/binding/driver.hpp"
 
 namespace skipring::detail {
 
 using features::pool::PoolDriver;
+using features::saves::SaveDriver;
 
 struct UntypedPool::State {
   std::shared_ptr<PoolDriver> driver;
-  std::string name;
+  std::shared_ptr<SaveDriver> saves;
+  std::string name, types;
   PoolOptions options;
   features::pool::Pool* pool = nullptr;
 };
 
 UntypedPool::UntypedPool(Service& service, std::string name, const std::string& types,
                          bool has_functions, PoolOptions options)
-    : state_(std::make_unique<State>(
-          State{features::objects::binding_of<PoolDriver>(service), std::move(name), options})) {
+    : state_(std::make_unique<State>(State{features::objects::binding_of<PoolDriver>(service),
+                                           features::objects::binding_of<SaveDriver>(service),
+                                           std::move(name), types, options})) {
   constexpr int most_threads = 4096;
   const std::string pool = "the WorkPool \"" + state_->name + "\"";
   if (!has_functions) {
@@ -42,11 +46,16 @@ std::vector<std::byte> UntypedPool::run(std::span<const std::unique_ptr<PoolWork
   runtime::Gate::check_may_wait("a WorkPool's run()");
   PoolDriver& driver = *state_->driver;
   if (!driver.context.gate.admits()) driver.context.gate.refuse();
+  SaveDriver& saves = *state_->saves;
   for (const auto& worker : workers) {
     worker->stop = state_->options.stop;
-    worker->secures = driver.context.options.survive_failures;
+    worker->secures = driver.context.options.survive_failures || saves.is_on();
   }
-  return features::pool::Session(driver, *state_->pool, state_->name, workers).run(roots);
+  const std::uint64_t checksum = saves.is_on() ? features::pool::checksum_of_roots(*workers[0]) : 0;
+  return features::pool::Session(driver, *state_->pool, state_->name, workers).run(roots, [&] {
+    return saves.is_on() ? std::optional(saves.label_run(state_->name, state_->types, checksum))
+                         : std::nullopt;
+  });
 }
 
 }  // namespace skipring::detail

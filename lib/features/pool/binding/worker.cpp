@@ -1,6 +1,7 @@
 #include "features/pool/binding/worker.hpp"
 
 #include "threads/remote_fence.hpp"
+#include "wire/checksum.hpp"
 
 namespace skipring::detail {
 namespace {
@@ -100,6 +101,20 @@ class ParcelWriter final : public detail::JobSink {
   std::size_t job_start_ = 0;
 };
 
+/// Each job is summed together with the sum of those before it.
+class JobChecksum final : public detail::JobSink {
+ public:
+  std::vector<std::byte>& next_job(std::int64_t /*priority*/) override {
+    const auto sum = std::bit_cast<std::array<std::byte, sizeof(std::uint64_t)>>(value());
+    bytes_.assign(sum.begin(), sum.end());
+    return bytes_;
+  }
+  std::uint64_t value() const { return wire::checksum(bytes_.data(), bytes_.size()); }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
+
 std::vector<Parcel> unload(detail::PoolWorker& worker) {
   ParcelWriter writer(worker.size());
   worker.unload(writer);
@@ -119,6 +134,12 @@ void load(detail::PoolWorker& worker, const Parcel& parcel) {
   if (parcel.count == 0) return worker.load_roots();
   wire::Reader reader(parcel.jobs);
   while (!reader.done()) worker.load(reader.get_raw(reader.get<JobSize>()), parcel.priority);
+}
+
+std::uint64_t checksum_of_roots(const detail::PoolWorker& worker) {
+  JobChecksum checksum;
+  worker.show_roots(checksum);
+  return checksum.value();
 }
 
 Commit collect(detail::PoolWorker& worker) { return {unload(worker), changed_total(worker)}; }

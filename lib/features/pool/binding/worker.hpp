@@ -8,6 +8,7 @@
 namespace skipring::features::pool {
 
 void load(detail::PoolWorker& worker, const Parcel& parcel);
+std::uint64_t checksum_of_roots(const detail::PoolWorker& worker);
 /// By the worker's own thread, between jobs.
 Commit collect(detail::PoolWorker& worker);
 /// By a visitor.

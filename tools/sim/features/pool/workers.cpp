@@ -7,9 +7,11 @@ using features::pool::Order;
 using features::pool::Parcel;
 using features::pool::Run;
 
-void Workers::run(features::pool::ObjectId id, int threads, std::vector<Job> roots) {
+void Workers::run(features::pool::ObjectId id, int threads, std::vector<Job> roots,
+                  std::optional<features::pool::RunLabel> label) {
+  is_saved_ = label.has_value();
   pool_ = &pools.pool(id);
-  pool_->attend("search", {threads, roots.size()});
+  pool_->attend("search", {threads, roots.size(), std::move(label)});
   roots_ = std::move(roots);
   workers_.assign(at_work_ = threads, {});
   for (int index = 0; index < threads; ++index) {

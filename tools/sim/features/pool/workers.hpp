@@ -49,7 +49,8 @@ class Workers final : public protocol::Feature, features::best::Entries::Listene
   features::pool::Pools pools;
 
   std::vector<protocol::Feature*> features() { return {&offers, &join_state_, &pools, this}; }
-  void run(features::pool::ObjectId id, int threads, std::vector<Job> roots);
+  void run(features::pool::ObjectId id, int threads, std::vector<Job> roots,
+           std::optional<features::pool::RunLabel> label = {});
 
  private:
   struct Worker {
@@ -76,7 +77,7 @@ class Workers final : public protocol::Feature, features::best::Entries::Listene
   void visit(int index);
   features::pool::Commit collect(Worker& worker, bool with_total);
   Total combined(const std::vector<wire::Slice>& totals) const;
-  bool secures() const { return port().config().survive_failures; }
+  bool secures() const { return port().config().survive_failures || is_saved_; }
 
   Program& program_;
   features::best::JoinState join_state_{offers};
@@ -85,6 +86,7 @@ class Workers final : public protocol::Feature, features::best::Entries::Listene
   std::vector<Worker> workers_;
   std::size_t at_work_ = 0;
   std::uint64_t runs_ended_ = 0;
+  bool is_saved_ = false;
 };
 
 }  // namespace skipring::sim::pool
