@@ -13,6 +13,7 @@ bookmark_lib = library(
   'mpi_support.cpp',
   'service.cpp',
   'snapshot.cpp',
+  'snapshot_format.cpp',
   'transfer.cpp',
   # A shared Skipring does not export these.
   get_option('default_library') == 'static' ? [] : loader_sources,

@@ -1,31 +1,13 @@
-// Held messages as bytes. Numbers are 8 bytes each, least significant first.
-//
-//   "SKRBOOKM", version, total length, job size, rank, number of communicators
-//   each communicator: members, lineage, ordinal, name, number of messages
-//     each message, in order: source, tag, data
-//   XXH64 of all that precedes
-//
-// A name and data are a length followed by as many bytes.
+// save() and restore().
 #include "bookmark/fortran.hpp"
-#include "bookmark/layer.hpp"
+#include "bookmark/snapshot_format.hpp"
 
 #include <algorithm>
-#include <climits>
 
 namespace skipring::bookmark {
 namespace {
 
-using Bytes = std::span<const std::byte>;
-
-constexpr std::string_view magic = "SKRBOOKM";
-constexpr std::uint64_t format_version = 1;
-constexpr std::size_t number_bytes = 8;
-constexpr std::size_t length_offset = magic.size() + number_bytes;
-constexpr std::size_t smallest_bytes = magic.size() + 6 * number_bytes;
-
-[[noreturn]] void refuse(const std::string& why, Errc code = Errc::invalid_argument) {
-  throw Error(code, "bookmark::restore: " + why);
-}
+using namespace snapshot;
 
 class Writer {
  public:
@@ -54,36 +36,6 @@ class Writer {
   }
 
   std::vector<std::byte> bytes_;
-};
-
-class Reader {
- public:
-  explicit Reader(Bytes bytes) : rest_(bytes) {}
-
-  bool done() const { return rest_.empty(); }
-  Bytes raw(std::uint64_t count) {
-    if (count > rest_.size()) refuse("the bytes are corrupt: an entry runs past their end");
-    return std::exchange(rest_, rest_.subspan(count)).first(count);
-  }
-  std::uint64_t number() {
-    const Bytes bytes = raw(number_bytes);
-    std::uint64_t value = 0;
-    for (std::size_t i = 0; i < number_bytes; ++i) {
-      value |= std::to_integer<std::uint64_t>(bytes[i]) << (8 * i);
-    }
-    return value;
-  }
-  int below(std::uint64_t limit, const char* what) {
-    const std::uint64_t value = number();
-    if (value >= limit) {
-      refuse("the bytes are corrupt: " + std::to_string(value) + " is not a " + what);
-    }
-    return static_cast<int>(value);
-  }
-  Bytes sized() { return raw(number()); }
-
- private:
-  Bytes rest_;
 };
 
 /// Copies outside the lock, which Skipring's progress thread needs too.
@@ -140,67 +92,6 @@ std::vector<std::byte> encode(Layer& state, const Pause&) {
     }
   }
   return std::move(writer).seal();
-}
-
-/// Checks the frame, and returns a reader of what follows the length, without the checksum.
-Reader unseal(Bytes bytes) {
-  const Bytes expected = std::as_bytes(std::span(magic));
-  const std::size_t common = std::min(bytes.size(), expected.size());
-  if (!std::ranges::equal(bytes.first(common), expected.first(common))) {
-    refuse("the bytes are corrupt, or not from bookmark::save(): they do not begin with " +
-           std::string(magic));
-  }
-  if (bytes.size() < smallest_bytes) {
-    refuse("the bytes are truncated: there are " + std::to_string(bytes.size()) +
-           ", and save() gives at least " + std::to_string(smallest_bytes));
-  }
-  const Bytes body = bytes.first(bytes.size() - number_bytes);
-  Reader reader(body.subspan(magic.size()));
-  if (const std::uint64_t version = reader.number(); version != format_version) {
-    refuse("the bytes have format version " + std::to_string(version) +
-           ", and this library reads " + std::to_string(format_version) +
-           "; they are corrupt or from another release");
-  }
-  if (const std::uint64_t length = reader.number(); length != bytes.size()) {
-    refuse(std::string("the bytes are ") + (length > bytes.size() ? "truncated" : "padded") +
-           " or corrupt: there are " + std::to_string(bytes.size()) + ", and " +
-           std::to_string(length) + " were saved");
-  }
-  if (Reader(bytes.last(number_bytes)).number() != hash(body)) {
-    refuse("the bytes are corrupt: their checksum does not match; use another checkpoint");
-  }
-  return reader;
-}
-
-std::vector<Unclaimed> decode(Bytes bytes, int world_size, int world_rank) {
-  Reader reader = unseal(bytes);
-  if (const int size = reader.below(INT_MAX, "job size"); size != world_size) {
-    refuse("the bytes were saved by a job of size " + std::to_string(size) + ", and this job has " +
-               std::to_string(world_size) + " ranks; restart with " + std::to_string(size),
-           Errc::mismatch);
-  }
-  if (const int rank = reader.below(world_size, "rank"); rank != world_rank) {
-    refuse("the bytes were saved by rank " + std::to_string(rank) + ", and this is rank " +
-               std::to_string(world_rank) + "; give each rank its own",
-           Errc::mismatch);
-  }
-  std::vector<Unclaimed> groups;
-  for (auto left = reader.number(); left > 0; --left) {
-    auto& [identity, messages] = groups.emplace_back();
-    identity.members = reader.number();
-    identity.lineage = reader.number();
-    identity.ordinal = reader.number();
-    const Bytes name = reader.sized();
-    identity.name.assign(reinterpret_cast<const char*>(name.data()), name.size());
-    for (auto count = reader.number(); count > 0; --count) {
-      const int source = reader.below(world_size, "rank");
-      const int tag = reader.below(INT_MAX + std::uint64_t{1}, "tag");
-      const Bytes data = reader.sized();
-      messages.push_back({0, source, tag, {data.begin(), data.end()}});
-    }
-  }
-  if (!reader.done()) refuse("the bytes are corrupt: there is more after the last message");
-  return groups;
 }
 
 /// MPI already has such a receive, and would give it a later message than the restored one.
