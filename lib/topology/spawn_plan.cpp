@@ -8,16 +8,16 @@
 
 namespace skipring::topology {
 
-std::vector<Placement> parse_hosts(const SpawnOptions& options) {
+std::vector<HostedGroup> parse_hosts(const SpawnOptions& options) {
   if (options.group_size < 1) {
     throw Error(Errc::invalid_argument, "Options::spawn.group_size is " +
                                             std::to_string(options.group_size) +
                                             "; it must be 1 or more");
   }
-  std::vector<Placement> hosts;
+  std::vector<HostedGroup> hosts;
   for (const std::string& entry : options.hosts) {
     const std::size_t colon = entry.find(':');
-    Placement host{entry.substr(0, colon), options.group_size};
+    HostedGroup host{entry.substr(0, colon), options.group_size};
     bool valid = !entry.empty() && !entry.starts_with('-') &&
                  host.host.find_first_of(", \t\n=;") == std::string::npos;
     if (colon != std::string::npos) {
@@ -37,14 +37,14 @@ std::vector<Placement> parse_hosts(const SpawnOptions& options) {
   return hosts;
 }
 
-std::vector<Placement> place_groups(int count, const std::vector<Placement>& hosts,
-                                    const std::vector<std::string>& occupied) {
+std::vector<HostedGroup> place_groups(int count, const std::vector<HostedGroup>& hosts,
+                                      const std::vector<std::string>& occupied) {
   std::vector<std::int64_t> load;
   load.reserve(hosts.size());
-  for (const Placement& host : hosts) {
+  for (const HostedGroup& host : hosts) {
     load.push_back(std::count(occupied.begin(), occupied.end(), host.host));
   }
-  std::vector<Placement> groups;
+  std::vector<HostedGroup> groups;
   while (count > 0) {
     std::size_t best = 0;
     for (std::size_t i = 1; i < hosts.size(); ++i) {

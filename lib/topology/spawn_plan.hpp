@@ -9,19 +9,19 @@
 
 namespace skipring::topology {
 
-struct Placement {
+struct HostedGroup {
   std::string host;  ///< empty: wherever MPI puts it
   int size = 1;
 
-  bool operator==(const Placement&) const = default;
+  bool operator==(const HostedGroup&) const = default;
 };
 
 /// The hosts of `options`, never none. Throws `invalid_argument` for a value that cannot work.
-std::vector<Placement> parse_hosts(const SpawnOptions& options);
+std::vector<HostedGroup> parse_hosts(const SpawnOptions& options);
 
 /// Cuts `count` processes into groups. `occupied` names the host of each process already present.
-std::vector<Placement> place_groups(int count, const std::vector<Placement>& hosts,
-                                    const std::vector<std::string>& occupied);
+std::vector<HostedGroup> place_groups(int count, const std::vector<HostedGroup>& hosts,
+                                      const std::vector<std::string>& occupied);
 
 /// In each step every process present starts one group, and the new ones join in for the next.
 /// If not `parallel`, process 0 starts one group per step.

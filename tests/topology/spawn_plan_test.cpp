@@ -11,7 +11,7 @@
 using skipring::topology::parse_hosts;
 using skipring::topology::place_groups;
 using skipring::topology::SpawnPlan;
-using Placements = std::vector<skipring::topology::Placement>;
+using HostedGroups = std::vector<skipring::topology::HostedGroup>;
 
 TEST_CASE("the steps of a spawn grow with the logarithm of the number of groups") {
   for (int groups = 1; groups <= 130; ++groups) {
@@ -73,10 +73,11 @@ TEST_CASE("the merges bring any number of groups together in order") {
 
 TEST_CASE("groups go to the hosts that are least full") {
   const auto hosts = parse_hosts({.hosts = {"a:3", "b", "c:1"}, .group_size = 2});
-  CHECK(place_groups(8, hosts, {}) == Placements{{"a", 3}, {"b", 2}, {"c", 1}, {"a", 2}});
-  CHECK(place_groups(3, hosts, {"a", "a", "a", "x"}) == Placements{{"b", 2}, {"c", 1}});
-  CHECK(place_groups(3, parse_hosts({.group_size = 2}), {"x"}) == Placements{{"", 2}, {"", 1}});
-  CHECK(place_groups(4, parse_hosts({.hosts = {":1", ":3"}}), {}) == Placements{{"", 1}, {"", 3}});
+  CHECK(place_groups(8, hosts, {}) == HostedGroups{{"a", 3}, {"b", 2}, {"c", 1}, {"a", 2}});
+  CHECK(place_groups(3, hosts, {"a", "a", "a", "x"}) == HostedGroups{{"b", 2}, {"c", 1}});
+  CHECK(place_groups(3, parse_hosts({.group_size = 2}), {"x"}) == HostedGroups{{"", 2}, {"", 1}});
+  CHECK(place_groups(4, parse_hosts({.hosts = {":1", ":3"}}), {}) ==
+        HostedGroups{{"", 1}, {"", 3}});
 }
 
 TEST_CASE("hosts and group sizes that cannot work are named") {
