@@ -1,7 +1,6 @@
 // The decoder of frames, and of the records and messages inside them. An input is a record's type
 // and its fields, and gets a sound frame around it. With type 0 it is any number of records, and
 // with type 255 a whole head.
-#include "features/collectives/messages.hpp"
 #include "features/pool/messages.hpp"
 #include "protocol/views/messages.hpp"
 
@@ -17,7 +16,7 @@ void decode_again(const wire::Slice& bytes) {
 }
 
 /// What records and features carry. The types of records go on beyond the last for them.
-constexpr std::array<void (*)(const wire::Slice&), 9> messages{
+constexpr std::array<void (*)(const wire::Slice&), 8> messages{
     decode_again<Prepare>,
     decode_again<Promise>,
     decode_again<Accept>,
@@ -25,8 +24,7 @@ constexpr std::array<void (*)(const wire::Slice&), 9> messages{
     decode_again<Settlement>,
     decode_again<StateHeader>,
     decode_again<Verdict>,
-    [](const wire::Slice& bytes) { features::pool::message::decode(bytes); },
-    [](const wire::Slice& bytes) { features::collectives::read_message(0, bytes); }};
+    [](const wire::Slice& bytes) { features::pool::message::decode(bytes); }};
 
 void read_record(const wire::Slice& head, const wire::Record& record) {
   const wire::Slice fields = wire::share(head, record.fields);
