@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 using std::chrono::nanoseconds;
 
 constexpr std::string_view prefix = "SKIPRING_";
-/// Variables of the launcher and of the tests, which the library leaves to them.
+/// Variables of the launcher, the tests and tools/run, which the library leaves to them.
 constexpr std::array<std::string_view, 3> foreign_prefixes{"SKIPRING_LAUNCH_", "SKIPRING_TEST_",
                                                            "SKIPRING_INSTALL_"};
 
