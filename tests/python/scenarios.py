@@ -73,6 +73,14 @@ def uncaught(where):
     raise ValueError("no input")
 
 
+def exception_kept_by_pytest():
+    skipring.Service()
+    try:
+        raise ValueError
+    except ValueError as error:
+        sys.last_value = error
+
+
 def failure_left_unseen():
     skipring.Service(on_message={0: lambda message: 1 // 0}).send(1, None)
     time.sleep(1000 if RANK == 0 else 0)

@@ -36,6 +36,11 @@ def test_an_uncaught_exception_on_one_rank_ends_the_job(where):
     assert "uncaught ValueError: no input" in output
 
 
+def test_a_caught_exception_in_last_value_is_no_failure_and_the_log_needs_no_handler(monkeypatch):
+    monkeypatch.setenv("SKIPRING_LOG", "debug")
+    assert "[rank 1] the service has shut down" in scenario(2, "exception_kept_by_pytest")
+
+
 def test_a_failure_that_the_program_never_saw_ends_the_job():
     assert "ZeroDivisionError" in scenario(2, "failure_left_unseen", status="nonzero")
 

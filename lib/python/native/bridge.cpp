@@ -61,6 +61,7 @@ void Wait::take_gil() {
 void Wait::check() {
   if (released_ == nullptr || (!raised_ && PyThread_get_thread_ident() == imports.main_thread)) {
     if (released_ != nullptr) take_gil();
+    const Unchecked unchecked;
     if (!raised_ && PyErr_CheckSignals() != 0) raised_.emplace();
     release_gil();
   }

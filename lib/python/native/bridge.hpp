@@ -24,6 +24,12 @@ struct Imports {
 };
 inline Imports imports;
 
+/// Python code that runs inside a Wait may free objects of the library, whose destructors look as
+/// if they waited. This keeps that from the Wait, which has lost track of the GIL meanwhile.
+class Unchecked final : public embedding::WaitCheck {
+  void check() override {}
+};
+
 /// Holds the GIL, on any thread.
 class Gil {
  public:
@@ -34,6 +40,7 @@ class Gil {
 
  private:
   PyGILState_STATE state_;
+  Unchecked unchecked_;
 };
 
 /// One call into the library. It lets go of the GIL once it has to wait, and runs Python's signal

@@ -2,23 +2,45 @@
 // Python folds the list only once it has doubled, so an add() does not unpickle the whole total.
 #include "service.hpp"
 
-#include <skipring/toolkit/byte_pool.hpp>
+#include <skipring/toolkit/typed_pool.hpp>
 
 #include <thread>
 
 namespace skipring::python {
 namespace {
 
-using PoolBytes = BytePool::Bytes;
+using PoolBytes = std::span<const std::byte>;
+using PoolTotal = std::vector<std::byte>;
 using PartSize = std::uint64_t;
 
-Payload single_part(nb::handle buffer) {
+struct PoolCodec {
+  static void pack(std::vector<std::byte>& out, PoolBytes bytes) {
+    out.insert(out.end(), bytes.begin(), bytes.end());
+  }
+  static void pack(std::vector<std::byte>& out, const PoolTotal& total) {
+    pack(out, PoolBytes(total));
+  }
+  static void pack(std::vector<std::byte>& out, const Payload& job) { pack(out, job.bytes()); }
+  template <class T>
+  static T unpack(PoolBytes bytes) {
+    if constexpr (std::same_as<T, Payload>) {
+      return {bytes};
+    } else {
+      return {bytes.begin(), bytes.end()};
+    }
+  }
+};
+
+/// Not a BytePool, which would copy the whole total at each add().
+using PicklePool = detail::TypedPool<Payload, PoolTotal, PoolCodec>;
+
+PoolTotal single_part(nb::handle buffer) {
   const Buffer part(buffer);
   const PartSize size = part.bytes().size();
-  std::vector<std::byte> total(sizeof size + size);
+  PoolTotal total(sizeof size + size);
   std::memcpy(total.data(), &size, sizeof size);
   std::ranges::copy(part.bytes(), total.data() + sizeof size);
-  return {PoolBytes(total)};
+  return total;
 }
 
 PoolBytes first_part(PoolBytes total) {
@@ -35,17 +57,16 @@ nb::list parts_of(PoolBytes total) {
   return parts;
 }
 
-Payload join_totals(PoolBytes a, PoolBytes b, nb::handle fold) {
+PoolTotal join_totals(PoolTotal total, const PoolTotal& more, nb::handle fold) {
   constexpr std::size_t slack_bytes = 1024;
-  std::vector<std::byte> both(a.size() + b.size());
-  std::ranges::copy(b, std::ranges::copy(a, both.data()).out);
-  if (a.empty() || both.size() <= 2 * first_part(a).size() + slack_bytes) return {std::move(both)};
-  return in_python("combine", Report::text, [&] { return single_part(fold(parts_of(both))); });
+  PoolCodec::pack(total, more);
+  if (total.empty() || total.size() <= 2 * first_part(total).size() + slack_bytes) return total;
+  return in_python("combine", Report::text, [&] { return single_part(fold(parts_of(total))); });
 }
 
 /// Python may keep it beyond its job, or pass it to another thread.
 struct JobContext {
-  BytePool::Context& get() const {
+  PicklePool::Context& get() const {
     if (context == nullptr || thread != std::this_thread::get_id()) {
       throw Error(Errc::invalid_argument,
                   "spawn() and add() work only on a job's own thread, until that job returns");
@@ -53,11 +74,11 @@ struct JobContext {
     return *context;
   }
 
-  BytePool::Context* context;
+  PicklePool::Context* context;
   std::thread::id thread = std::this_thread::get_id();
 };
 
-void run_job(nb::handle work, PoolBytes job, BytePool::Context& context) {
+void run_job(nb::handle work, PoolBytes job, PicklePool::Context& context) {
   in_python("a job", Report::text, [&] {
     const struct Loan {
       nb::object object;
@@ -72,11 +93,14 @@ struct BoundPool {
             int threads, Stop* stop)
       : service(slot.get()) {
     Wait().run([&] {
-      pool.emplace(
-          service, name, "pickles, 1",
-          [work](PoolBytes job, BytePool::Context& context) { run_job(work, job, context); },
-          Payload(), [fold](PoolBytes a, PoolBytes b) { return join_totals(a, b, fold); },
-          PoolOptions{threads, stop});
+      const auto run_one = [work](const Payload& job, PicklePool::Context& context) {
+        run_job(work, job.bytes(), context);
+      };
+      const auto join = [fold](PoolTotal total, const PoolTotal& more) {
+        return join_totals(std::move(total), more, fold);
+      };
+      pool.emplace(service, name, "Python's pickles, format 1", run_one, PoolTotal(), join,
+                   PoolOptions{threads, stop});
     });
   }
 
@@ -84,11 +108,11 @@ struct BoundPool {
     std::vector<Payload> roots;
     for (const nb::handle buffer : buffers) roots.push_back(payload_of(buffer));
     return parts_of(
-        collective(service).run_without_gil([&] { return pool->run(std::move(roots)); }).bytes());
+        collective(service).run_without_gil([&] { return pool->run(std::move(roots)); }));
   }
 
   Service& service;
-  std::optional<BytePool> pool;
+  std::optional<PicklePool> pool;
 };
 
 }  // namespace

@@ -112,6 +112,7 @@ void bind_service(nb::module_& module) {
   nb::class_<Slot>(module, "Service")
       .def(nb::init<>())
       .def("start", &Slot::start)
+      .def("is_there", &Slot::is_there)
       .def("is_current", &Slot::is_current)
       .def("is_calling", [](Slot& slot) { return slot.get().is_calling(); })
       .def("rank", [](Slot& slot) { return slot.get().rank(); })

@@ -15,6 +15,7 @@ class ServiceSlot {
 
   void start(int comm, nb::handle make_keywords);
   Service& get();
+  bool is_there() const { return is_there_; }
   bool is_current() const { return &Service::current() == &service_; }
 
  private:

@@ -2,6 +2,7 @@
 
 import enum
 import logging
+import sys
 import traceback
 from collections import deque
 from typing import Any, Literal, TypeVar
@@ -92,7 +93,11 @@ def make_error(code: str, text: str) -> Error:
 
 
 def log_line(level: int, line: str) -> None:
-    logger.log(LOG_LEVELS[level], "%s", line)
+    if logger.hasHandlers():
+        logger.log(LOG_LEVELS[level], "%s", line)
+    elif LOG_LEVELS[level] >= logger.level:
+        # logging's last resort would drop the lines that SKIPRING_LOG has asked for.
+        sys.stderr.write(f"skipring: {line}\n")
 
 
 Choice = TypeVar("Choice", bound=enum.StrEnum)

@@ -117,9 +117,11 @@ def _end_services() -> None:
 def _at_exit() -> None:
     if not _is_rank():
         return
-    # If the program has replaced sys.excepthook, this is where its exception shows.
-    if (uncaught := getattr(sys, "last_value", None)) is not None:
-        _give_up(uncaught)
+    # If the program has replaced sys.excepthook, this is where its exception shows. But pytest
+    # leaves one there too, which has not come up to the outermost frame.
+    last = getattr(sys, "last_value", None)
+    if last is not None and last.__traceback__ and last.__traceback__.tb_frame.f_back is None:
+        _give_up(last)
     _end_services()
 
 

@@ -137,9 +137,9 @@ class Service:
         try:
             with _process.log_level_of_logger():
                 self._native.start(comm.py2f(), make_keywords)
-        except Error:
-            _process.open_services.remove(self)
-            raise
+        finally:
+            if not self._native.is_there():
+                _process.open_services.remove(self)
 
     @staticmethod
     def current() -> Service:

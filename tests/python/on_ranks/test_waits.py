@@ -2,9 +2,11 @@
 
 import contextlib
 import ctypes
+import gc
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -101,6 +103,21 @@ def test_a_signal_handler_runs_inside_a_collective_wait_which_goes_on(service):
             assert service.inbox().pop().value == "come"
         skipring.Collectives(service).allreduce(count)
     signal.signal(signal.SIGUSR1, before)
+    assert count == 3
+
+
+def test_objects_may_be_freed_inside_a_wait(service):
+    with skipring.Service() as earlier:
+        left_over = [earlier, skipring.Remote(earlier, "remote", print)]
+    del earlier
+
+    def prepare():
+        time.sleep(0.06)  # until the wait is due to look for signals
+        left_over.clear()
+        gc.collect()
+
+    count = np.ones(1)
+    skipring.Collectives(service).allreduce(count, prepare=prepare)
     assert count == 3
 
 
