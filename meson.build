@@ -67,6 +67,7 @@ if with_python
     subdir('tools/launch')
   endif
   subdir('lib/python')
+  subdir('tools/bench/python')
 endif
 
 if with_tests
