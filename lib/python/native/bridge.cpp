@@ -59,19 +59,23 @@ void Wait::take_gil() {
 }
 
 void Wait::check() {
-  if (released_ == nullptr || (!raised_ && PyThread_get_thread_ident() == imports.main_thread)) {
+  if (released_ == nullptr || PyThread_get_thread_ident() == imports.main_thread) {
     if (released_ != nullptr) take_gil();
     const Unchecked unchecked;
-    if (!raised_ && PyErr_CheckSignals() != 0) raised_.emplace();
+    if (!interrupted_ && PyErr_CheckSignals() != 0) {
+      raised_.emplace();
+      interrupt();
+    }
     release_gil();
   }
-  if (!raised_) return;
-  if (exit_ == Exit::leave) throw Interrupted{};
+  if (interrupted_ && exit_ == Exit::leave) throw Interrupted{};
+}
 
-  const std::string cause = in_python("a wait", Report::caller, [this] {
-    const auto text = imports.note_exception("a wait", raised_->value(), "caller");
-    return "its wait was ended by " + nb::cast<std::string>(text[1]);
-  });
+void Wait::interrupt() {
+  interrupted_ = true;
+  if (exit_ == Exit::leave) return;
+  const nb::object noted = imports.note_exception("a wait", raised_->value(), "caller");
+  const std::string cause = "its wait was ended by " + nb::cast<std::string>(noted[1]);
   if (exit_ == Exit::abort_job) abort_job(cause);
   embedding::abort_service(*service_, cause);
 }
@@ -81,16 +85,19 @@ void Wait::end() {
   if (raised_) throw nb::python_error(std::move(*raised_));
 }
 
-void Wait::raise_at_end(const nb::python_error& error) {
-  if (innermost_wait != nullptr && !innermost_wait->raised_) innermost_wait->raised_.emplace(error);
+void Wait::raise_at_end(const nb::python_error& error, bool interrupts) {
+  Wait* const wait = innermost_wait;
+  if (wait == nullptr || wait->interrupted_ || (wait->raised_ && !interrupts)) return;
+  wait->raised_.emplace(error);
+  if (interrupts) wait->interrupt();
 }
 
 void throw_to_library(const nb::python_error& error, const char* what, Report report) {
   // A KeyboardInterrupt is meant for the program, whichever callback it happens to hit.
-  if (!error.matches(PyExc_Exception) && PyThread_get_thread_ident() == imports.main_thread) {
-    report = Report::caller;
-  }
-  if (report == Report::caller) Wait::raise_at_end(error);
+  const bool interrupts =
+      !error.matches(PyExc_Exception) && PyThread_get_thread_ident() == imports.main_thread;
+  if (interrupts) report = Report::caller;
+  if (report == Report::caller) Wait::raise_at_end(error, interrupts);
   const char* how = report == Report::log ? "log" : report == Report::text ? "text" : "caller";
   const nb::object noted = imports.note_exception(what, error.value(), how);
   throw Error(static_cast<Errc>(nb::cast<int>(noted[0])), nb::cast<std::string>(noted[1]));

@@ -77,11 +77,13 @@ class Wait final : public embedding::WaitCheck {
     return run(call);
   }
 
-  /// The calling thread's call, if it is in one, is to end with this exception.
-  static void raise_at_end(const nb::python_error& error);
+  /// The calling thread's call, if it is in one, is to end with this exception. One that
+  /// `interrupts` also ends its waiting.
+  static void raise_at_end(const nb::python_error& error, bool interrupts);
 
  private:
   void check() override;
+  void interrupt();
   void release_gil();
   void take_gil();
   void end();
@@ -91,6 +93,7 @@ class Wait final : public embedding::WaitCheck {
   Wait* outer_;
   PyThreadState* released_ = nullptr;
   std::optional<nb::python_error> raised_;
+  bool interrupted_ = false;
 };
 
 /// A wait that the other ranks take part in: to give it up is to fail the service.

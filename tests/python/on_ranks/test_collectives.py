@@ -56,6 +56,12 @@ def test_an_exception_in_prepare_is_raised_as_it_is(service):
     assert "prepare" in functions_in(caught.value)
 
 
+def test_an_exception_in_a_reduction_fails_the_call_but_not_the_service(service):
+    with pytest.raises((ValueError, skipring.Error), match="gave the shape"):
+        Collectives(service).allreduce(np.ones(4), np.dot)
+    assert service.submit_proposal(None).result().approved
+
+
 def test_broadcast_of_objects_and_in_place(service):
     calls = Collectives(service)
     assert calls.broadcast({"from": RANK}, root=2) == {"from": 2}

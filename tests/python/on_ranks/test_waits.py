@@ -84,7 +84,9 @@ def test_ctrl_c_in_a_collective_wait_fails_the_service(wait):
         service.shutdown()
 
 
-def test_ctrl_c_in_a_job_is_raised_there_and_aborts_the_run(service):
+def test_ctrl_c_in_a_job_is_raised_there_and_fails_the_service():
+    service = skipring.Service()
+
     def work(job, pool):
         if RANK == 0:
             signal.raise_signal(signal.SIGINT)
@@ -93,6 +95,8 @@ def test_ctrl_c_in_a_job_is_raised_there_and_aborts_the_run(service):
 
     with pytest.raises(KeyboardInterrupt if RANK == 0 else skipring.Error):
         skipring.WorkPool(service, "endless", work).run([None])
+    with raises("aborted", "rank 0.*KeyboardInterrupt"):
+        service.shutdown()
 
 
 def test_a_signal_handler_runs_inside_a_collective_wait_which_goes_on(service):
