@@ -5,6 +5,7 @@ namespace {
 
 class Thrown final : public Result {
  public:
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): get() throws it
   explicit Thrown(Error error) : error_(std::move(error)) {}
   const void* get() const override { throw Error(error_); }
 

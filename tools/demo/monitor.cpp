@@ -46,7 +46,7 @@ void Monitor::watch(const std::stop_token& ending) {
     }
     show();
   } catch (const skipring::Error&) {
-    // The service has failed, which the search reports.
+    return;  // the service has failed, which the search reports
   }
 }
 

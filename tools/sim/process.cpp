@@ -86,7 +86,8 @@ void Process::deliver(const protocol::Delivery& delivery) {
     // A spawn that fails opens the windows like a new view, but is not seen here.
     if (is_full(channel) && message.limited && !limit_is_lifted() && !config_.can_spawn) {
       // No credit may go back for these.
-      if ((channel.overflow[message.origin] += charge) >= most_uncredited()) {
+      channel.overflow[message.origin] += charge;
+      if (channel.overflow[message.origin] >= most_uncredited()) {
         world_.audit.fail(number_, "M4: a full inbox does not slow process ", message.origin);
       }
     }

@@ -82,7 +82,7 @@ void Run::receive_running(int from, message::Body& body) {
   } else if (std::holds_alternative<message::Refusal>(body)) {
     stealing_->on_refusal();
   } else if (auto* loot = std::get_if<message::Loot>(&body)) {
-    stealing_->on_loot(from, std::move(*loot));
+    stealing_->on_loot(from, *loot);
     termination_->note_jobs();
   } else if (const auto* receipt = std::get_if<message::Receipt>(&body)) {
     stealing_->on_receipt(receipt->loan);

@@ -38,10 +38,11 @@ class Ledger {
         }
         if (!absent) absent = rank;
       } else if (call == calls_.end() || part == result.parts.end() || part->first != rank ||
-                 !std::ranges::equal((part++)->second.bytes(), call->second.part)) {
+                 !std::ranges::equal(part->second.bytes(), call->second.part)) {
         audit_.fail(process, "G1: gather ", number, " lacks the part of rank ", rank);
       } else {
         givers.push_back(member);
+        ++part;
       }
     }
     if (part != result.parts.end() || absent != result.absent) {
