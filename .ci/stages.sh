@@ -58,8 +58,9 @@ stage_packaging() {
 # Apart from the other ways, because ccache cannot serve it from the tested build.
 stage_cray() { tests/packaging/run cray && count 1 0; }
 
-# The later builds are made for speed, without optimisation.
+# The later builds are made for speed: without optimisation, and with precompiled headers.
 run_variant() {
+  export UNITY_PRECOMPILED=$root/build-precompiled
   SKIPRING_TEST_UNITY=yes run_tests "${folder:-build-$stage}" -Doptimization=0 "$@"
 }
 

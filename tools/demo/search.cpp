@@ -53,7 +53,8 @@ Solution solve(skipring::Service& service, const Instance& instance, const Searc
     monitor.begin_subproblem(subproblem.bound);
     Effort effort{.claims = 1};
     for (bool goes_on = true; goes_on;) {
-      auto [tour, children] = expand(instance, std::move(subproblem), best.bound(), stopping);
+      auto [tour, children] =
+          expand(instance, std::exchange(subproblem, {}), best.bound(), stopping);
       monitor.count_node(children.empty() ? best.bound() : children.front().bound);
       if (tour) offer(*tour);
       goes_on = ++effort.nodes < options.nodes_per_claim && !children.empty() && !stop.requested();

@@ -56,7 +56,7 @@ void Workers::serve(int index) {
     if (order.parcel) {
       const Parcel& parcel = *order.parcel;
       for (Job job : parcel.count == 0 ? roots_ : wire::decode<std::vector<Job>>(parcel.jobs)) {
-        worker.queue.push(std::move(job), parcel.priority);
+        worker.queue.push(Job{job}, parcel.priority);
       }
     }
     worker.queue.empty() ? serve(index) : start_job(index);
@@ -85,7 +85,7 @@ void Workers::start_job(int index) {
   Execution execution = program_.execute(worker.running->first);
   if (!secures()) {
     for (auto [child, rank] : std::exchange(execution.children, {})) {
-      worker.queue.push(std::move(child), rank);
+      worker.queue.push(Job{child}, rank);
     }
   }
   later(execution.duration, [this, index, execution] { end_job(index, execution); });
@@ -98,7 +98,7 @@ void Workers::end_job(int index, const Execution& execution) {
     worker.queue.clear();
     if (Run* run = pool_->run()) run->fail({Errc::aborted, "a job threw"});
   } else {
-    for (auto [child, priority] : execution.children) worker.queue.push(std::move(child), priority);
+    for (auto [child, priority] : execution.children) worker.queue.push(Job{child}, priority);
     program_.combine(worker.total, {execution.added});
     worker.has_added = true;
   }
