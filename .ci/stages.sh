@@ -24,14 +24,15 @@ stage_shellcheck() {
 
 stage_layers() { .ci/layers && count 1 0; }
 
-# At the lowest priority: it runs beside the other stages, on what they leave of the cores.
+# At the lowest priority: it runs beside the other stages, on what they leave of the cores. The stage
+# `python` checks lib/python, which needs nanobind.
 stage_tidy() {
   local folder=$reports/tidy groups
   configure "$folder" -Dtests=enabled -Dunity=on -Dunity_size=16
   mapfile -t groups < <(find "$folder" -name '*-unity*.c' -o -name '*-unity*.cpp')
   {
     ls -S "${groups[@]}"
-    files '*.c' '*.cpp' | grep -vxF -f <(sed -E 's|.*/\.\./(.*)>$|\1|' "${groups[@]}")
+    files '*.c' '*.cpp' ':!lib/python' | grep -vxF -f <(sed -E 's|.*/\.\./(.*)>$|\1|' "${groups[@]}")
   } | nice -n 19 xargs -d '\n' -P "$(nproc)" -n 1 .ci/tidy "$folder" && count 1 0
 }
 

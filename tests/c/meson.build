@@ -9,7 +9,7 @@ c_test = {
     'pool_test.c',
     'resize_test.c',
     'service_test.c',
-    c_args: '-pedantic-errors',
+    c_args: ['-pedantic-errors', '-D_XOPEN_SOURCE=700'],  # for mkdtemp and nftw
     dependencies: skipring_dep,
   ),
   'output': ['^all passed'],

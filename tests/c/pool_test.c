@@ -1,4 +1,3 @@
-#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier): for mkdtemp and nftw */
 #include "check.h"
 
 #include <skipring/toolkit.h>
