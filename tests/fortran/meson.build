@@ -48,7 +48,10 @@ foreach error, text : {
   }
 endforeach
 
-heat_cases = {'calm': 'the heat example agrees with a plate in one piece'}
+heat_cases = {
+  'calm': 'the heat example agrees with a plate in one piece',
+  'restarted': 'the heat example gives the same bits after a restart from disk',
+}
 if mpi_survives
   heat_cases += {'killed': 'the heat example gives the same bits after a death'}
 endif
