@@ -13,7 +13,8 @@ namespace {
 
 using namespace skipring::launch;
 
-constexpr const char* usage =
+// Volatile like default_mpiexec.
+const char* const volatile usage =
     R"(Usage: skipring-launch -n N [mpiexec flags] [--] program [arguments]
 
 Starts a job through mpiexec so that a service with survive_failures goes on when ranks die.
@@ -37,7 +38,7 @@ int run(const Words& arguments) {
     write_all(STDOUT_FILENO, line.help ? usage : "skipring-launch " SKIPRING_VERSION "\n");
     return 0;
   }
-  if (line.mpiexec.empty()) line.mpiexec = SKIPRING_MPIEXEC;
+  if (line.mpiexec.empty()) line.mpiexec = default_mpiexec;
   choose_transport(line);
   return supervise(line);
 }

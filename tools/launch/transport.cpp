@@ -17,7 +17,7 @@ using transport::MpiLibrary;
 // wrapper with nothing beside it.
 MpiLibrary mpi_of(const std::string& mpiexec) {
   MpiLibrary mpi;
-  for (std::filesystem::path path : {mpiexec.c_str(), SKIPRING_MPIEXEC}) {
+  for (std::filesystem::path path : {mpiexec.c_str(), default_mpiexec}) {
     mpi = MpiLibrary::parse(output_of(path.replace_filename("mpichversion")));
     if (mpi.vendor != MpiLibrary::Vendor::other) break;
   }
