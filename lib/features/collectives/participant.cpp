@@ -55,6 +55,8 @@ void Participant::on_view(std::uint64_t epoch, std::shared_ptr<const protocol::L
     place_.epoch = epoch;
     const int size = place_.size = layout->size();
     place_.layout = std::move(layout);
+    // Even if the size comes back, prepare may have run for this one meanwhile.
+    if (prepared_size_ != size) prepared_size_.reset();
     if (place_.rank >= size) {
       broken_ = Fault{Errc::closed, "rank " + std::to_string(place_.rank) +
                                         " has left the job, which now has " + std::to_string(size) +
