@@ -29,6 +29,7 @@ if is_variable('skipring_sim')
     'a rank with 69 children': ['--ranks', '70', '--route', 'direct', '--runs', '3'],
     'faults at 40 ranks': ['--mode', 'faults', '--ranks', '40', '--runs', '3'],
     'state is kept only for origins heard from': ['--mode', 'scale', '--ranks', '256'],
+    'no process hears from all in a change of view': ['--mode', 'views-scale', '--ranks', '512'],
     'a pool at 64 ranks': ['--mode', 'pool-scale', '--ranks', '64'],
     'an exchange among 256 ranks': ['--mode', 'exchange-scale', '--ranks', '256'],
     'superseded offers are dropped': ['--mode', 'best-scale', '--ranks', '64'],

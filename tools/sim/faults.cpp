@@ -11,10 +11,11 @@ void Faults::draw() {
   const bool is_alone = world_.plan.loses_node && random.one_in(2);
   for (int count = is_alone ? 1 : random.one_of({1, 1, 2, 2, 3, 4}); count > 0; --count) {
     Fault& fault = waiting_.emplace_back();
-    fault.kind = only_crashes
-                     ? Kind::crash
-                     : random.one_of({Kind::crash, Kind::crash, Kind::stop, Kind::stop,
-                                      Kind::suspicion, Kind::stalled_link, Kind::partition});
+    fault.kind =
+        only_crashes
+            ? Kind::crash
+            : random.one_of({Kind::crash, Kind::crash, Kind::stop, Kind::stop, Kind::suspicion,
+                             Kind::stalled_link, Kind::partition, Kind::partition});
     if (world_.plan.loses_node && count == 1) fault.kind = Kind::lost_node;
     // The first mostly hits the ordinary work, and the others the recovery from it.
     fault.trigger =
@@ -130,7 +131,7 @@ void Faults::strike(Kind kind, int from, int to) {
   const int other = victim == from ? to : from;
   if (audit.of(victim).fate != Fate::running) return;
   audit.of(victim).harmed = true;
-  if (kind != Kind::crash && kind != Kind::lost_node) world_.views.doubt_raised();
+  if (kind != Kind::crash && kind != Kind::lost_node) world_.views.doubts_raised(1);
   const Time duration = world_.plan.config.failure_timeout * random.between(1, 12) / 4;
 
   switch (kind) {
@@ -155,27 +156,37 @@ void Faults::strike(Kind kind, int from, int to) {
       break;
     case Kind::stalled_link:
       audit.note(victim, "cannot be heard by process ", other, " for ", duration.count(), " ns");
+      audit.of(other).harmed = true;
       stall({victim}, {other}, duration);
       ++world_.totals["stalled links"];
       break;
-    case Kind::partition: {
-      std::set<int> near{victim}, far;
-      for (int process = 0; process < audit.processes(); ++process) {
-        if (process != victim) (random.one_in(2) ? near : far).insert(process);
-      }
-      audit.note(victim, "and ", near.size() - 1, " more are cut off for ", duration.count(),
-                 " ns");
-      stall(near, far, duration);
-      stall(far, near, duration);
-      ++world_.totals["partitions"];
+    case Kind::partition:
+      cut_off(victim, duration * random.one_of({1, 1, 1, 8}));
       break;
-    }
   }
 }
 
+// Only the victim's side counts as harmed. If that is a minority, all of the other must go on.
+void Faults::cut_off(int victim, Time duration) {
+  Random& random = world_.random;
+  Audit& audit = world_.audit;
+  const int odds = random.one_of({0, 2, 3, 5});  // 0: the victim's node
+  std::set<int> near{victim}, far;
+  for (int process = 0; process < audit.processes(); ++process) {
+    if (process == victim) continue;
+    const bool is_near =
+        odds == 0 ? world_.node_of[process] == world_.node_of[victim] : random.one_in(odds);
+    (is_near ? near : far).insert(process);
+    audit.of(process).harmed |= is_near;
+  }
+  audit.note(victim, "and ", near.size() - 1, " more are cut off for ", duration.count(), " ns");
+  stall(near, far, duration);
+  stall(far, near, duration);
+  world_.views.doubts_raised(near.size() - 1);
+  ++world_.totals["partitions"];
+}
+
 void Faults::stall(const std::set<int>& from, const std::set<int>& to, Time duration) {
-  for (const int process : from) world_.audit.of(process).harmed = true;
-  for (const int process : to) world_.audit.of(process).harmed = true;
   stalls_.push_back({from, to, world_.agenda.now() + duration});
 }
 

@@ -49,6 +49,7 @@ class Faults {
   void crash(int process);
   void lose_node(int process);
   void crash_before(int process, int witness);
+  void cut_off(int victim, Time duration);
   void stall(const std::set<int>& from, const std::set<int>& to, Time duration);
   void report_send_error(int from, int to);
 

@@ -37,7 +37,18 @@ struct Machine::Rank final : PlainHost {
     return true;
   }
 
+  void enter_view(const protocol::ViewChange& change) override {
+    if (change.view.epoch > 0) machine.arrived(number);
+  }
+  std::shared_ptr<const protocol::Layout> layout_for(
+      std::uint64_t epoch, const std::function<protocol::Layout()>& make) override {
+    auto& shared = machine.layouts_[epoch];
+    if (!shared) shared = std::make_shared<const protocol::Layout>(make());
+    return shared;
+  }
+
   Machine& machine;
+  bool is_dead = false, is_silent = false;
   int number;
   int hops = 0;  ///< of the frame in hand
   Time core_free{};
@@ -46,16 +57,17 @@ struct Machine::Rank final : PlainHost {
 };
 
 Machine::Machine(Route route, int ranks, int ranks_per_node, const FeaturesOf& features_of)
+    : Machine({.route = route, .has_judge = true}, ranks, 0, ranks_per_node, features_of) {}
+
+Machine::Machine(const protocol::Config& config, int ranks, int spares, int ranks_per_node,
+                 const FeaturesOf& features_of)
     : ranks_per_node_(ranks_per_node) {
-  protocol::Config config;
-  config.route = route;
-  config.has_judge = true;
-  std::vector<int> node_of(ranks);
-  for (int rank = 0; rank < ranks; ++rank) node_of[rank] = rank / ranks_per_node;
+  std::vector<int> node_of(ranks + spares);
+  for (int rank = 0; rank < ranks + spares; ++rank) node_of[rank] = rank / ranks_per_node;
   cards_free_.resize(node_of.back() + 1);
   const auto layout =
-      std::make_shared<const protocol::Layout>(protocol::Roster::first(node_of, 0), config);
-  for (int rank = 0; rank < ranks; ++rank) {
+      std::make_shared<const protocol::Layout>(protocol::Roster::first(node_of, spares), config);
+  for (int rank = 0; rank < ranks + spares; ++rank) {
     const auto features = features_of ? features_of(*this, rank) : FeaturesOf::result_type();
     ranks_.push_back(std::make_unique<Rank>(*this, config, rank, features));
   }
@@ -71,14 +83,21 @@ protocol::Node& Machine::node(int rank) { return ranks_[rank]->node; }
 
 const Machine::Traffic& Machine::traffic_of(int rank) const { return ranks_[rank]->traffic; }
 
+void Machine::kill(int process, bool is_silent) {
+  ranks_[process]->is_dead = true;
+  ranks_[process]->is_silent = is_silent;
+}
+
 void Machine::post(int rank, Time delay, Action action) {
   agenda_.after(delay, [this, rank, action = std::move(action)] {
+    if (ranks_[rank]->is_dead) return;
     action();
     advance(*ranks_[rank]);
   });
 }
 
 void Machine::advance(Rank& rank) {
+  if (rank.is_dead) return;
   rank.advance(now());
   const Time deadline = rank.node.next_deadline();
   if (deadline >= rank.timer) return;
@@ -123,8 +142,14 @@ void Machine::carry(Rank& from, Rank& to, wire::Frame frame) {
     work = frame_cost;
   }
 
+  if (to.is_dead && !to.is_silent) {
+    post(from.number, arrival - now() + network_latency,
+         [&from, &to] { from.node.link_failed(to.number, "it has exited"); });
+  }
+
   Link& link = network_.link(from.number, to.number);
   Action receive = [this, &link, &from, &to, frame = std::move(frame), hops = from.hops + 1] {
+    if (to.is_dead) return;
     to.hops = hops;
     ++to.traffic.frames_received;
     to.traffic.bytes_received += frame.head.size() + frame.body.size();

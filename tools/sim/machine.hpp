@@ -29,15 +29,21 @@ class Machine {
   };
 
   Machine(Route route, int ranks, int ranks_per_node, const FeaturesOf& features_of = {});
+  /// The spares follow the ranks. Calls that take a rank take a process.
+  Machine(const protocol::Config& config, int ranks, int spares, int ranks_per_node,
+          const FeaturesOf& features_of = {});
   ~Machine();
 
   Time now() const { return agenda_.now(); }
   protocol::Node& node(int rank);
   /// Runs `action` on the rank after `delay`. It takes none of the progress thread's time.
   void post(int rank, Time delay, Action action);
+  /// The process does nothing more. A frame that is sent to it fails, unless it has gone silent.
+  void kill(int process, bool is_silent = false);
   /// Runs until `done`, which is asked after each event, or until nothing is left to happen.
   Cost measure(const std::function<bool()>& done = {});
-  /// The rank has what it was due. A user's message and a decision count by themselves.
+  /// The rank has what it was due. A user's message and a decision count by themselves, and so
+  /// does a later view than the first.
   void arrived(int rank);
 
   const Traffic& traffic_of(int rank) const;
@@ -56,6 +62,7 @@ class Machine {
   Network network_;
   std::vector<std::unique_ptr<Rank>> ranks_;
   std::vector<Time> cards_free_;
+  std::map<std::uint64_t, std::shared_ptr<const protocol::Layout>> layouts_;  // by epoch
   Time start_{};
   Cost cost_;
 };

@@ -36,6 +36,7 @@ sim_sources = files(
   'scenario.cpp',
   'timed.cpp',
   'view_ledger.cpp',
+  'views_scale.cpp',
   'world.cpp',
 )
 foreach mode, sources : sim_features

@@ -132,6 +132,7 @@ void choose_upheavals(Plan& plan, Random& random) {
     plan.config.can_spawn = random.one_in(2);
   }
   plan.config.survive_failures = plan.faults;
+  plan.config.change_fan_out = random.one_of({1, 2, 2, 3, 8});
   // Long enough for any ping and its answer, so that only a fault leads to suspicion.
   plan.config.failure_timeout = 6 * plan.longest_delay;
   plan.send_errors = plan.faults && !random.one_in(3);

@@ -37,7 +37,7 @@ class Process final : public protocol::LinkHost,
   protocol::Node& node() { return node_; }
   bool runs_view_callback() const { return view_callbacks_ > 0; }
   bool window_open(int channel) {
-    return channel_of(channel).charged < config_.window_among(node_.layout()->processes().size());
+    return channel_of(channel).charged < config_.window_among(node_.layout()->members().size());
   }
   void charge(const protocol::Address& to, std::uint64_t charge) {
     channel_of(to.channel).charged += to.to_self ? 2 * charge : charge;

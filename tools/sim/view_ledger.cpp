@@ -150,8 +150,6 @@ void ViewLedger::resize_ended(int process, std::uint64_t token, const std::optio
 }
 
 bool ViewLedger::faults_were_survivable() {
-  // Live processes that accuse each other may split the sound ones between them.
-  if (doubts_ > 1) return false;
   return std::ranges::all_of(views_, [this](const Record& record) {
     const Layout& layout = *record.change.layout;
     std::size_t harmed = 0;
@@ -192,6 +190,7 @@ void ViewLedger::close(Totals& totals) {
   }
   if (views_.size() > 1) totals["changes of view"] += views_.size() - 1;
   if (audit_.plan().faults && survivable) ++totals["runs that had to survive their faults"];
+  if (survivable && doubts_ > 1) ++totals["runs that had to survive several live suspects"];
 }
 
 }  // namespace skipring::sim

@@ -24,8 +24,8 @@ class ViewLedger {
   bool is_over(std::uint64_t token) const { return resizes_[token].ended; }
   bool is_resize(std::uint64_t view) const { return views_[view].change.resized; }
 
-  /// A fault has struck that may put a live process under suspicion.
-  void doubt_raised() { ++doubts_; }
+  /// A fault has struck that may put so many live processes under suspicion.
+  void doubts_raised(std::size_t count) { doubts_ += count; }
   /// Checks that no process was lost without need, once all have ended.
   void close(Totals& totals);
 
@@ -48,7 +48,7 @@ class ViewLedger {
   Audit& audit_;
   std::vector<Record> views_;  // by epoch
   std::vector<Resize> resizes_;
-  int doubts_ = 0;
+  std::size_t doubts_ = 0;
 };
 
 }  // namespace skipring::sim

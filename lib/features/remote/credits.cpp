@@ -5,8 +5,8 @@ namespace skipring::features::remote {
 void Credits::sent(int destination, std::uint64_t charge) {
   outgoing_[destination].sent += charge;
   unasked_ += charge;
-  const std::size_t processes = context_.layout->processes().size();
-  if (unasked_ < context_.port->config().window_among(processes) / 4) return;
+  const std::size_t members = context_.layout->members().size();
+  if (unasked_ < context_.port->config().window_among(members) / 4) return;
 
   unasked_ = 0;
   for (auto& [to, stream] : outgoing_) {

@@ -206,7 +206,7 @@ void Sender::send_frame(Stream& stream, wire::Writer frame, RecordType type) {
 std::uint64_t Sender::ask_after_bytes(int channel) const {
   const Config& config = context_.config;
   if (channel >= user_channels) return config.window_bytes / 4;
-  return config.window_among(context_.links.layout().processes().size()) / 4;
+  return config.window_among(context_.links.layout().members().size()) / 4;
 }
 
 // Gives the stream's next positions to `segments` segments, and returns the first of them.
@@ -350,10 +350,8 @@ void Sender::collect(std::vector<Part>& parts) const {
   }
 }
 
-void Sender::restart() {
-  bool unconfirmed = !undelivered_.empty();
+void Sender::restart(const std::set<int>& late) {
   for (const auto& [key, stream] : streams_) {
-    unconfirmed |= !stream.kept.empty();
     std::uint64_t charge = stream.unasked_charge + stream.batch.charge();
     for (const Ask& ask : stream.undelivered) charge += ask.charge;
     for (const Ask& ask : stream.uncredited) charge += ask.charge;
@@ -367,10 +365,10 @@ void Sender::restart() {
   paused_ = false;
   // A rank delivers what it lacked when it enters the new view, which may be later than here. Its
   // answer to an empty segment shows that it has, so flushes wait for that.
-  if (Stream* stream = unconfirmed ? stream_for(everyone, proposal_channel) : nullptr) {
-    close_batch(*stream, true);
-    std::ranges::fill(flushes_, serial_);
+  for (const int destination : late) {
+    if (Stream* stream = stream_for(destination, state_channel)) close_batch(*stream, true);
   }
+  std::ranges::fill(flushes_, serial_);
   for (Waiting& waiting : std::exchange(backlog_, {})) {
     if (const auto* message = std::get_if<Slice>(&waiting.what)) {
       append(waiting.to, *message, waiting.generation);

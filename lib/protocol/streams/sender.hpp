@@ -50,7 +50,8 @@ class Sender {
   /// With survive_failures, all that some receiver may still lack.
   void collect(std::vector<Part>& parts) const;
   /// Forgets the old view's streams, which the settlement completes, and sends what has waited.
-  void restart();
+  /// It was the settlement that brought messages of this rank to the `late` destinations.
+  void restart(const std::set<int>& late);
 
   /// For the stall report: the stream that the oldest flush waits for, and each stream that keeps
   /// a sender waiting; each with a number that changes when it makes progress.

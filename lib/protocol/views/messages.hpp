@@ -35,21 +35,29 @@ struct ResizeRequest {
 
 struct Prepare {
   Term term{};
-  std::vector<int> suspects{};
-  int spawn_count = 0;  ///< start that many processes before promising
+  std::vector<int> suspects{};  ///< ascending; the others make up the tree
+  int spawn_count = 0;          ///< start that many processes before promising
   SKIPRING_FIELDS(term, suspects, spawn_count)
 };
 
-/// Where a process stood when it stopped for a change of view.
+/// How far those ranks have a stream that have some of it.
+struct Reach {
+  StreamId stream{};
+  std::uint64_t ranks = 0;
+  std::uint64_t least = 0;
+  SKIPRING_FIELDS(stream, ranks, least)
+};
+
+/// Where the processes of a subtree stood when they stopped for a change of view.
 struct StopReport {
-  Receiver::Positions positions{};
-  std::vector<Part> parts{};  ///< of its own streams, and of the suspects'
+  std::vector<Reach> reach{};
+  std::vector<Part> parts{};  ///< of their own streams, and of the suspects'
   Rounds rounds{};
-  bool has_state = false;  ///< it is a member, and does not wait for save_state
+  std::vector<int> stateless{};  ///< the ranks that still wait for save_state
   bool all_ended = false;
   std::vector<int> spawned_nodes{};
   std::string spawn_failure{};
-  SKIPRING_FIELDS(positions, parts, rounds, has_state, all_ended, spawned_nodes, spawn_failure)
+  SKIPRING_FIELDS(reach, parts, rounds, stateless, all_ended, spawned_nodes, spawn_failure)
 };
 
 /// An encoded Settlement that is put to the vote.
@@ -61,19 +69,21 @@ struct Accept {
 
 struct Promise {
   Term term{};
-  std::optional<Accept> accepted{};
+  std::optional<Accept> accepted{};  ///< the latest in the subtree
   StopReport report{};
   SKIPRING_FIELDS(term, accepted, report)
 };
 
 struct Commit {
   std::uint64_t epoch = 0;  ///< of the roster that it brings
-  Slice settlement{};       ///< empty: the one that the reader has accepted
-  SKIPRING_FIELDS(epoch, settlement)
+  Term term{};
+  Slice settlement{};              ///< empty: the one that the reader has accepted
+  std::optional<Roster> before{};  ///< for a spawned process, which has none
+  SKIPRING_FIELDS(epoch, term, settlement, before)
 };
 
 /// How a roster ends. It holds all that any survivor lacks, so that whoever knows it can complete
-/// the old view without the others.
+/// the old view without the others. Of the next roster it holds only what differs.
 struct Settlement {
   enum class Kind : std::uint8_t {
     deaths,
@@ -84,16 +94,17 @@ struct Settlement {
   };
 
   Kind kind = Kind::deaths;
-  Roster roster{};
-  View view{};
+  std::uint64_t view_epoch = 0;
+  std::vector<int> dead{};  ///< processes, ascending
+  std::vector<int> spawned_nodes{};
+  int size = 0;  ///< after a resize
   std::vector<Part> parts{};
   Rounds rounds{};
   int donor = -1;                ///< the rank that saves its state ...
   std::vector<int> stateless{};  ///< ... for these
-  std::vector<int> leavers{};    ///< the processes that a resize removes
   std::string failure{};         ///< why the resize failed
-  SKIPRING_FIELDS(kind, roster, view.epoch, view.members, view.joined, view.left, parts, rounds,
-                  donor, stateless, leavers, failure)
+  SKIPRING_FIELDS(kind, view_epoch, dead, spawned_nodes, size, parts, rounds, donor, stateless,
+                  failure)
 };
 
 /// Precedes the application's state on the state channel.

@@ -113,7 +113,7 @@ void Resizer::restart() {
 
 void Resizer::pass(const Settlement& settlement, std::shared_ptr<const Layout> layout) {
   layout_ = std::move(layout);
-  view_epoch_ = settlement.view.epoch;
+  view_epoch_ = settlement.view_epoch;
   if (!std::exchange(loaded_, false) && ends_a_resize(settlement)) {
     if (queue_.empty()) throw wire::Malformed("a resize was settled that nobody asked for");
     const bool failed = settlement.kind == Settlement::Kind::failed_resize;

@@ -1,4 +1,7 @@
+// Whom a process watches and suspects, and when it leads. The rounds are in roster_rounds.cpp.
 #include "protocol/views/roster_paxos.hpp"
+
+#include "protocol/views/survivors.hpp"
 
 #include <numeric>
 
@@ -9,11 +12,10 @@ namespace {
 constexpr std::int64_t newcomer_patience = 20;
 // For this many, a suspect's pings are still answered. Else it would blame the sound processes that
 // ignore it, and might be believed by one that has not yet heard of the suspicion.
-constexpr std::int64_t suspect_grace = 2;
-
-bool contains(const std::vector<int>& processes, int process) {
-  return std::ranges::find(processes, process) != processes.end();
-}
+constexpr std::int64_t suspect_grace = 4;
+// The deaths on a lost node become known one by one, and each attempt involves every process.
+constexpr int most_attempts_per_beat = 3;
+constexpr int most_heirs_watched = 64;
 
 }  // namespace
 
@@ -26,10 +28,8 @@ bool RosterPaxos::takes_part() const {
          links.layout().index_of(links.process()) >= 0;
 }
 
-std::vector<int> RosterPaxos::trusted() const {
-  std::vector<int> processes = context_.links.layout().processes();
-  std::erase_if(processes, [this](int process) { return suspects_.contains(process); });
-  return processes;
+bool RosterPaxos::has_suspects_beyond(const Prepare& prepare) const {
+  return !std::ranges::includes(prepare.suspects, suspects_);
 }
 
 std::vector<int> RosterPaxos::newcomers() const {
@@ -39,10 +39,6 @@ std::vector<int> RosterPaxos::newcomers() const {
               static_cast<int>(context_.links.layout().roster().node_of.size()));
   }
   return processes;
-}
-
-void RosterPaxos::write_to_trusted(const Slice& message) {
-  for (const int process : trusted()) send_message(context_, process, message);
 }
 
 std::set<int> RosterPaxos::watched() const {
@@ -55,30 +51,57 @@ std::set<int> RosterPaxos::watched() const {
     next = (next + 1) % ring.size();
   } while (suspects_.contains(ring[next]));
   watched.insert(ring[next]);
+  if (instance_.tree.parent >= 0) watched.insert(instance_.tree.parent);
 
-  // The leader, and as many of its heirs as there are suspects: a run of dead ones ends soon.
-  if (!suspects_.empty() || instance_.promised.term.leader >= 0) {
-    const std::vector<int> heirs = trusted();
-    watched.insert(heirs.begin(),
-                   heirs.begin() + std::min(std::ssize(heirs), std::ssize(suspects_) + 1));
+  // Until the leader acts on its news, that and as many of its heirs as there are suspects: a run
+  // of dead ones ends soon.
+  if (instance_.excused_beats == 0 && has_suspects_beyond(instance_.promised)) {
+    const Survivors heirs(links.layout(), suspects_);
+    const int count =
+        std::min({heirs.size(), static_cast<int>(suspects_.size()) + 1, most_heirs_watched});
+    for (int heir = 0; heir < count; ++heir) watched.insert(heirs[heir]);
   }
-  watched.erase(links.process());
+  watch_nodes_of(detector_.doubted(), watched);
+  watch_nodes_of(instance_.accused, watched);
+  std::erase_if(watched,
+                [&](int one) { return one == links.process() || suspects_.contains(one); });
   return watched;
+}
+
+// If a whole node has fallen silent, its processes are then found together, and not in turn.
+void RosterPaxos::watch_nodes_of(const std::vector<int>& processes, std::set<int>& watched) const {
+  const Layout& layout = context_.links.layout();
+  const std::vector<int>& node_of = layout.roster().node_of;
+  std::set<int> nodes;
+  for (const int process : processes) nodes.insert(node_of[process]);
+  nodes.erase(node_of[context_.links.process()]);
+  if (nodes.empty()) return;
+  for (const int process : layout.processes()) {
+    if (nodes.contains(node_of[process])) watched.insert(process);
+  }
 }
 
 void RosterPaxos::beat(Time now) {
   ++beats_since_suspicion_;
   // Spawning may block all of MPI, in this process and in those that it watches.
   const bool watches = takes_part() && !instance_.spawning;
-  suspect(detector_.beat(now, watches ? watched() : std::set<int>()));
+  const bool accuses = instance_.phase != Phase::parting;
+  const std::vector<int> silent =
+      detector_.beat(now, watches ? watched() : std::set<int>(), suspects_, accuses);
+  if (const auto reachable = detector_.jury().isolation()) return lose_majority(*reachable);
   if (!context_.links.shared_layout() &&
       ++beats_without_roster_ == newcomer_patience * detector_.patience()) {
-    give_up("the job that spawned this process never took it in");
+    return give_up("the job that spawned this process never took it in");
   }
+
+  const bool has_put_off = std::exchange(instance_.attempts_this_beat, 0) > most_attempts_per_beat;
+  const bool has_waited = instance_.excused_beats > 0 && --instance_.excused_beats == 0;
+  std::ranges::copy(silent, std::back_inserter(instance_.accused));
+  if (add_suspects(silent) || has_put_off || has_waited) reconsider();
 }
 
-void RosterPaxos::suspect(const std::vector<int>& processes) {
-  if (!takes_part()) return;
+bool RosterPaxos::add_suspects(const std::vector<int>& processes) {
+  if (!takes_part()) return false;
   const Links& links = context_.links;
   bool is_news = false;
   for (const int process : processes) {
@@ -86,10 +109,12 @@ void RosterPaxos::suspect(const std::vector<int>& processes) {
     is_news |= suspects_.insert(process).second;
     if (instance_.phase == Phase::parting) instance_.awaited.erase(process);
   }
-  if (instance_.phase == Phase::parting) return stop_awaiting(links.process());
-  if (!is_news) return;
-  beats_since_suspicion_ = 0;
-  reconsider();
+  if (is_news) beats_since_suspicion_ = instance_.excused_beats = 0;
+  return is_news;
+}
+
+void RosterPaxos::suspect(const std::vector<int>& processes) {
+  if (add_suspects(processes)) reconsider();
 }
 
 void RosterPaxos::want_finish() {
@@ -104,47 +129,46 @@ void RosterPaxos::want_resize(int size, int spawn_count) {
 
 // Called whenever there is a new reason to end the roster.
 void RosterPaxos::reconsider() {
-  if (!takes_part() || instance_.phase == Phase::parting) return;
+  if (!takes_part()) return;
   const Links& links = context_.links;
-  const std::vector<int>& all = links.layout().processes();
-  const std::vector<int> alive = trusted();
-  const bool has_majority =
-      2 * alive.size() > all.size() || (2 * alive.size() == all.size() && alive[0] == all[0]);
-  if (!has_majority) {
-    // After a finish the others leave, and that looks like their death.
-    if (instance_.accepted &&
-        wire::decode<Settlement>(instance_.accepted->settlement).kind == Settlement::Kind::finish) {
-      instance_.phase = Phase::over;
-      listener_.finish();
-      return;
-    }
-    write_to_trusted(encode_message(RosterMessage::suspicion, std::vector{links.process()}));
-    give_up("only " + std::to_string(alive.size()) + " of the job's " + std::to_string(all.size()) +
-            " processes can be reached, which is no majority");
-    return;
+  if (instance_.phase == Phase::parting) return stop_awaiting(links.process());
+  const Survivors alive(links.layout(), suspects_);
+  if (!is_majority(alive.size(), alive[0] == links.layout().processes()[0], links.layout())) {
+    lose_majority(alive.size());
+  } else if (alive[0] == links.process()) {
+    if (instance_.led.term.leader < 0 || has_suspects_beyond(instance_.led)) lead();
+  } else if (instance_.excused_beats == 0 && has_suspects_beyond(instance_.promised)) {
+    const std::vector<int> suspects(suspects_.begin(), suspects_.end());
+    send_message(context_, alive[0], encode_message(RosterMessage::suspicion, suspects));
   }
+}
 
-  const std::vector<int> suspects(suspects_.begin(), suspects_.end());
-  if (alive[0] != links.process()) {
-    if (!suspects.empty())
-      send_message(context_, alive[0], encode_message(RosterMessage::suspicion, suspects));
-    return;
-  }
-  if (instance_.phase == Phase::accepting) {
-    for (const int process : suspects) instance_.awaited.erase(process);
-    commit_if_accepted();
-    return;
-  }
+void RosterPaxos::lead() {
+  if (++instance_.attempts_this_beat > most_attempts_per_beat) return;
+  const Links& links = context_.links;
   // Deaths come first. A resize stays queued, and begins again under the next roster.
-  if (!suspects.empty()) instance_.resize.reset();
-  instance_.phase = Phase::preparing;
-  instance_.term = {links.layout().index_of(links.process()), instance_.term.attempt + 1};
-  instance_.awaited = {alive.begin(), alive.end()};
-  instance_.reports.clear();
-  instance_.choice.reset();
-  const int spawn_count = instance_.resize ? instance_.resize->spawn_count : 0;
-  write_to_trusted(
-      encode_message(RosterMessage::prepare, Prepare{instance_.term, suspects, spawn_count}));
+  if (!suspects_.empty()) instance_.resize.reset();
+  instance_.led = {{links.layout().index_of(links.process()), instance_.led.term.attempt + 1},
+                   {suspects_.begin(), suspects_.end()},
+                   instance_.resize ? instance_.resize->spawn_count : 0};
+  send_message(context_, links.process(), encode_message(RosterMessage::prepare, instance_.led));
+}
+
+void RosterPaxos::lose_majority(std::size_t reachable) {
+  // After a finish the others leave, and that looks like their death.
+  if (instance_.accepted &&
+      wire::decode<Settlement>(instance_.accepted->settlement).kind == Settlement::Kind::finish) {
+    instance_.phase = Phase::over;
+    return listener_.finish();
+  }
+  const Links& links = context_.links;
+  const Slice farewell = encode_message(RosterMessage::suspicion, std::vector{links.process()});
+  for (const int neighbour : links.layout().neighbours(links.process())) {
+    if (!suspects_.contains(neighbour)) send_message(context_, neighbour, farewell);
+  }
+  give_up("only " + std::to_string(reachable) + " of the job's " +
+          std::to_string(links.layout().processes().size()) +
+          " processes can be reached, which is no majority");
 }
 
 void RosterPaxos::give_up(const std::string& why) {
@@ -158,8 +182,10 @@ void RosterPaxos::on_message(int from, std::uint64_t epoch, const Slice& message
   wire::Reader reader(message);
   const auto kind = reader.get<RosterMessage>();
   const bool is_ahead = !links.shared_layout() || epoch > links.epoch();
-  const bool asks = kind == RosterMessage::ping || kind == RosterMessage::suspicion ||
-                    kind == RosterMessage::prepare;
+  // Without failures, the commit that a process lacks is on its way.
+  const bool asks = context_.config.survive_failures &&
+                    (kind == RosterMessage::ping || kind == RosterMessage::suspicion ||
+                     kind == RosterMessage::prepare);
 
   if (links.shared_layout() && !takes_part()) return;
   if (kind == RosterMessage::commit) {
@@ -168,203 +194,14 @@ void RosterPaxos::on_message(int from, std::uint64_t epoch, const Slice& message
     if (asks) answer_laggard(from);
     if (is_ahead) stop_awaiting(from);
   } else if (is_ahead) {
-    if (kind == RosterMessage::excluded)
-      give_up("the others have excluded it, because it did not answer");
-    if (kind == RosterMessage::ping)
-      send_message(context_, from, encode_message(RosterMessage::ping));
+    if (kind == RosterMessage::excluded) give_up(exclusion_text);
+    if (asks) send_message(context_, from, encode_message(RosterMessage::ping));
   } else if (links.layout().index_of(from) >= 0 && !suspects_.contains(from)) {
-    on_current_message(from, kind, reader);
+    on_current_message(from, message);
   } else if (kind == RosterMessage::ping &&
              beats_since_suspicion_ < suspect_grace * detector_.patience()) {
     send_message(context_, from, encode_message(RosterMessage::pong));
   }
-}
-
-void RosterPaxos::answer_laggard(int process) {
-  const bool belongs =
-      context_.links.layout().index_of(process) >= 0 || contains(last_leavers_, process);
-  send_message(context_, process, belongs ? last_commit_ : encode_message(RosterMessage::excluded));
-}
-
-void RosterPaxos::on_current_message(int from, RosterMessage kind, wire::Reader& reader) {
-  switch (kind) {
-    case RosterMessage::ping:
-      send_message(context_, from, encode_message(RosterMessage::pong));
-      break;
-    case RosterMessage::pong:
-    case RosterMessage::excluded:
-      break;
-    case RosterMessage::suspicion:
-      suspect(reader.get<std::vector<int>>());
-      break;
-    case RosterMessage::prepare:
-      on_prepare(from, reader.get<Prepare>());
-      break;
-    case RosterMessage::promise:
-      on_promise(from, reader.get<Promise>());
-      break;
-    case RosterMessage::accept:
-      if (auto accept = reader.get<Accept>(); accept.term == instance_.promised.term) {
-        send_message(context_, from, encode_message(RosterMessage::accepted, accept.term));
-        instance_.accepted = std::move(accept);
-      }
-      break;
-    case RosterMessage::accepted:
-      if (reader.get<Term>() == instance_.term && instance_.phase == Phase::accepting) {
-        instance_.awaited.erase(from);
-        commit_if_accepted();
-      }
-      break;
-    default:
-      throw wire::Malformed("a message is of no known kind");
-  }
-}
-
-void RosterPaxos::on_prepare(int from, Prepare prepare) {
-  if (prepare.term.leader != context_.links.layout().index_of(from)) {
-    throw wire::Malformed("a process leads under another's term");
-  }
-  if (prepare.term <= instance_.promised.term) return;
-  instance_.promised = std::move(prepare);
-  suspect(instance_.promised.suspects);
-  if (!takes_part()) return;
-  if (instance_.promised.spawn_count > 0) {
-    instance_.spawning = true;
-    context_.links.flush();  // the others must hear of it before this process blocks
-    context_.hosts.views.spawn(instance_.promised.spawn_count);
-  }
-  if (!instance_.spawning) promise();
-}
-
-void RosterPaxos::spawned(std::vector<int> nodes, const std::string& failure) {
-  if (!takes_part() || !std::exchange(instance_.spawning, false)) return;
-  instance_.spawned_nodes = std::move(nodes);
-  instance_.spawn_failure = failure;
-  promise();
-}
-
-void RosterPaxos::promise() {
-  Promise promise{instance_.promised.term, instance_.accepted,
-                  listener_.stop(instance_.promised.suspects)};
-  promise.report.spawned_nodes = instance_.spawned_nodes;
-  promise.report.spawn_failure = instance_.spawn_failure;
-  send_message(context_, context_.links.layout().processes()[promise.term.leader],
-               encode_message(RosterMessage::promise, promise));
-}
-
-void RosterPaxos::on_promise(int from, Promise promise) {
-  if (promise.term != instance_.term || instance_.phase != Phase::preparing) return;
-  std::optional<Accept>& choice = instance_.choice;
-  if (promise.accepted && (!choice || choice->term < promise.accepted->term)) {
-    choice = std::move(promise.accepted);
-  }
-  instance_.reports[from] = std::move(promise.report);
-  instance_.awaited.erase(from);
-  if (!instance_.awaited.empty()) return;
-
-  // What a process has accepted may have been committed, so it stands, even if it is out of date.
-  const auto resize_to = instance_.resize ? std::optional(instance_.resize->size) : std::nullopt;
-  choice = Accept{
-      instance_.term,
-      choice ? choice->settlement : wire::encode(listener_.propose(instance_.reports, resize_to))};
-  instance_.reports.clear();
-  instance_.phase = Phase::accepting;
-  const std::vector<int> alive = trusted();
-  instance_.awaited = {alive.begin(), alive.end()};
-  write_to_trusted(encode_message(RosterMessage::accept, *choice));
-}
-
-void RosterPaxos::commit_if_accepted() {
-  if (!instance_.awaited.empty()) return;
-  const Links& links = context_.links;
-  const Commit commit{links.epoch() + 1, instance_.choice->settlement};
-  write_to_trusted(encode_message(RosterMessage::commit, Commit{commit.epoch}));
-  for (const int process : newcomers())
-    send_message(context_, process, encode_message(RosterMessage::commit, commit));
-  on_commit(links.process(), commit);
-}
-
-void RosterPaxos::on_commit(int from, const Commit& commit) {
-  const Links& links = context_.links;
-  if (instance_.phase == Phase::parting) {
-    if (!commit.settlement.empty() && commit.epoch > links.epoch()) stop_awaiting(from);
-    return;
-  }
-  if (links.shared_layout() && commit.epoch != links.epoch() + 1) return;
-  if (commit.settlement.empty() && !instance_.accepted) {
-    throw wire::Malformed("a settlement was committed that this process never accepted");
-  }
-  const Slice encoded =
-      commit.settlement.empty() ? instance_.accepted->settlement : commit.settlement;
-  auto settlement = wire::decode<Settlement>(encoded);
-  if (settlement.roster.epoch != commit.epoch)
-    throw wire::Malformed("a commit names another epoch");
-  last_commit_ = encode_message(RosterMessage::commit, Commit{commit.epoch, encoded});
-  last_leavers_ = settlement.leavers;
-
-  const int self = links.process();
-  const Roster& roster = settlement.roster;
-  if (settlement.kind == Settlement::Kind::finish) {
-    part();
-    if (!commit.settlement.empty()) stop_awaiting(from);
-  } else if (settlement.kind == Settlement::Kind::doom) {
-    give_up("every member has died, and with them the state that a replacement needs");
-  } else if (!contains(roster.process_of, self) && !contains(roster.spares, self) &&
-             !contains(settlement.leavers, self)) {
-    give_up("the others have excluded it, because it did not answer");
-  } else if (context_.config.survive_failures && contains(settlement.leavers, self)) {
-    leave(std::move(settlement));
-  } else {
-    install(std::move(settlement));
-  }
-}
-
-void RosterPaxos::install(Settlement settlement) {
-  instance_ = {};
-  listener_.install(std::move(settlement));
-  const Layout& layout = context_.links.layout();
-  std::erase_if(suspects_, [&](int process) { return layout.index_of(process) < 0; });
-  if (!suspects_.empty()) reconsider();
-}
-
-// A leaver's exit looks like a death to those that the leader did not live to tell, and might cost
-// them the old roster's majority. Telling them is not enough, since news of an exit can overtake
-// what was sent before it. So a leaver stays until they have answered under the new roster.
-void RosterPaxos::leave(Settlement settlement) {
-  instance_.phase = Phase::parting;
-  instance_.awaited.clear();
-  for (const int process : trusted()) {
-    if (contains(settlement.leavers, process)) continue;
-    send_message(context_, process, last_commit_);
-    send_message(context_, process, encode_message(RosterMessage::ping));
-    instance_.awaited.insert(process);
-  }
-  instance_.leaving_by = std::move(settlement);
-  stop_awaiting(context_.links.process());
-}
-
-// A process that leaves looks dead. So each tells its neighbours of the finish, and stays until it
-// has heard the same from them.
-void RosterPaxos::part() {
-  const Links& links = context_.links;
-  instance_.phase = Phase::parting;
-  instance_.awaited.clear();
-  if (context_.config.survive_failures && links.shared_layout()) {
-    for (const int neighbour : links.layout().neighbours(links.process())) {
-      if (suspects_.contains(neighbour)) continue;
-      send_message(context_, neighbour, last_commit_);
-      instance_.awaited.insert(neighbour);
-    }
-  }
-  stop_awaiting(links.process());
-}
-
-void RosterPaxos::stop_awaiting(int process) {
-  instance_.awaited.erase(process);
-  if (instance_.phase != Phase::parting || !instance_.awaited.empty()) return;
-  if (instance_.leaving_by) return install(std::move(*instance_.leaving_by));
-  instance_.phase = Phase::over;
-  listener_.finish();
 }
 
 }  // namespace skipring::protocol

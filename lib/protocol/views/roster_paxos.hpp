@@ -1,5 +1,7 @@
 // Agreement on how each roster ends, by one instance of Lamport's Paxos for each. The first process
-// that is not suspected leads, and waits for all that are not.
+// that is not suspected leads, and waits for all that are not. Its messages go down a tree of
+// those, and the answers merge on the way up. Each process watches its neighbours in that tree, and
+// after any further suspicion the leader starts again on a new one.
 //
 // Invariants: a process that has promised takes no further part in the old view, so its report
 // stays true; a settlement is committed only after a majority of the roster has accepted it; and a
@@ -16,10 +18,8 @@ class RosterPaxos {
    public:
     /// Stops the view's protocols, if they still run.
     virtual StopReport stop(const std::vector<int>& suspects) = 0;
-    virtual Settlement propose(const std::map<int, StopReport>& reports,
-                               std::optional<int> resize_to) = 0;
-    /// Adopts the new roster, of which this process is a part or a leaver.
-    virtual void install(Settlement settlement) = 0;
+    /// Adopts the roster after `before`, of which this process is a part or a leaver.
+    virtual void install(Settlement settlement, const Layout& before) = 0;
     virtual void finish() = 0;
     /// The job goes on without this process, or cannot go on.
     virtual void lose(const std::string& why) = 0;
@@ -45,43 +45,65 @@ class RosterPaxos {
   void beat(Time now);
 
  private:
-  enum class Phase { following, preparing, accepting, parting, over };
+  /// Of this process's subtree, in the term that it has promised.
+  enum class Phase { idle, promising, promised, accepting, accepted, parting, over };
   struct Resize {
     int size;
     int spawn_count;
   };
   /// All that is forgotten with the roster.
   struct Instance {
-    Phase phase = Phase::following;
+    Phase phase = Phase::idle;
     bool finish = false;
     std::optional<Resize> resize;
-    // As an acceptor.
+    std::vector<int> accused;  ///< the suspects that this process has found silent itself
+    int excused_beats = 0;     ///< until it tells the leader of suspects that the leader has named
+    // As an acceptor; `awaited` also serves for parting.
     Prepare promised;
+    Tree tree;
+    std::set<int> awaited;
+    Promise gathered;
     std::optional<Accept> accepted;
     bool spawning = false;
     std::vector<int> spawned_nodes;
     std::string spawn_failure;
-    // As the leader; `awaited` also serves for parting.
-    Term term;
-    std::set<int> awaited;
-    std::map<int, StopReport> reports;
-    std::optional<Accept> choice;
     std::optional<Settlement> leaving_by;  ///< committed, and installed once the parting is over
+    // As the leader.
+    Prepare led;
+    int attempts_this_beat = 0;
+  };
+  /// The latest that this process knows of, for those that missed it.
+  struct Committed {
+    Commit commit{};
+    std::shared_ptr<const Layout> before{};
+    std::optional<int> resized_to{};
   };
 
+  static constexpr const char* exclusion_text =
+      "the others have excluded it, because it did not answer";
+
   bool takes_part() const;
-  std::vector<int> trusted() const;
+  bool has_suspects_beyond(const Prepare& prepare) const;
+  bool add_suspects(const std::vector<int>& processes);
   std::set<int> watched() const;
+  void watch_nodes_of(const std::vector<int>& processes, std::set<int>& watched) const;
   void reconsider();
+  void lead();
+  void lose_majority(std::size_t reachable);
   void give_up(const std::string& why);
-  void write_to_trusted(const Slice& message);
-  void answer_laggard(int process);
-  void on_current_message(int from, RosterMessage kind, wire::Reader& reader);
-  void on_prepare(int from, Prepare prepare);
-  void promise();
+
+  void on_current_message(int from, const Slice& message);
+  void on_prepare(int from, Prepare prepare, const Slice& message);
+  void pass_down(const Slice& message, Phase phase);
+  void report();
   void on_promise(int from, Promise promise);
-  void commit_if_accepted();
-  void on_commit(int from, const Commit& commit);
+  void propose();
+  void on_accepted(int from);
+
+  void on_commit(int from, Commit commit);
+  void pass_on_commit(int from, bool is_from_above);
+  void tell_commit(int process);
+  void answer_laggard(int process);
   void install(Settlement settlement);
   void leave(Settlement settlement);
   void part();
@@ -92,8 +114,7 @@ class RosterPaxos {
   Detector detector_;
   std::set<int> suspects_;
   Instance instance_;
-  Slice last_commit_;  // for those that missed it
-  std::vector<int> last_leavers_;
+  Committed last_;
   std::int64_t beats_without_roster_ = 0;
   std::int64_t beats_since_suspicion_ = 0;
 };

@@ -12,7 +12,7 @@ Views::Views(Context& context, Member& member, std::function<void(std::optional<
 void Views::start(std::shared_ptr<const Layout> layout) {
   ViewChange first = first_view(layout, context_.links.process());
   has_state_ = first.rank >= 0;
-  enter({.view = std::move(first.view)}, std::move(layout));
+  enter({}, std::move(first.view), std::move(layout));
 }
 
 void Views::on_state(Slice message) {
@@ -38,10 +38,11 @@ StopReport Views::stop(const std::vector<int>& suspects) {
   member_.voting.freeze();
   member_.sender.pause();
 
-  StopReport report{.positions = member_.receiver.positions(),
-                    .rounds = member_.endings.rounds(),
-                    .has_state = has_state_,
-                    .all_ended = member_.endings.all_ended()};
+  StopReport report{.rounds = member_.endings.rounds(), .all_ended = member_.endings.all_ended()};
+  if (!has_state_) report.stateless = {context_.links.rank()};
+  for (const auto& [stream, position] : member_.receiver.positions()) {
+    report.reach.push_back({stream, 1, position});
+  }
   member_.sender.collect(report.parts);
   for (const int process : suspects) {
     member_.receiver.collect(context_.links.layout().rank_of(process), report.parts);
@@ -49,17 +50,13 @@ StopReport Views::stop(const std::vector<int>& suspects) {
   return report;
 }
 
-Settlement Views::propose(const std::map<int, StopReport>& reports, std::optional<int> resize_to) {
-  return settle(context_.links.layout(), context_.view_epoch, reports, resize_to);
-}
-
-void Views::install(Settlement settlement) {
-  auto layout = context_.hosts.views.layout_for(settlement.roster.epoch, [&] {
-    return Layout(std::move(settlement.roster), context_.config);
+void Views::install(Settlement settlement, const Layout& before) {
+  auto layout = context_.hosts.views.layout_for(before.roster().epoch + 1, [&] {
+    return Layout(roster_after(before, settlement), context_.config);
   });
   if (context_.links.rank() >= 0) complete_old_view(settlement);
-  settlement.parts = {};
-  enter(std::move(settlement), std::move(layout));
+  View view = view_after(before, settlement.view_epoch, layout->roster());
+  enter(std::move(settlement), std::move(view), std::move(layout));
 }
 
 void Views::complete_old_view(const Settlement& settlement) {
@@ -70,10 +67,14 @@ void Views::complete_old_view(const Settlement& settlement) {
   member_.voting.fail_open();
 }
 
-void Views::enter(Settlement settlement, std::shared_ptr<const Layout> layout) {
+void Views::enter(Settlement settlement, View view, std::shared_ptr<const Layout> layout) {
   Links& links = context_.links;
   const std::shared_ptr<const Layout> before = links.shared_layout();
   const bool was_member = links.rank() >= 0;
+  std::set<int> late;
+  for (const Part& part : std::exchange(settlement.parts, {})) {
+    if (part.stream.origin == links.rank()) late.insert(part.stream.destination);
+  }
   links.adopt(layout);
   if (before && settlement.kind == Settlement::Kind::deaths) {
     // One that was only stopped finds this when it resumes.
@@ -84,12 +85,12 @@ void Views::enter(Settlement settlement, std::shared_ptr<const Layout> layout) {
     links.flush();
   }
 
-  context_.view_epoch = settlement.view.epoch;
+  context_.view_epoch = settlement.view_epoch;
   stopped_ = false;
   state_header_.reset();
   // A view's lists grow with the job, so they are handed on, and no copy is kept.
-  ViewChange change{std::exchange(settlement.view, {context_.view_epoch, {}, {}, {}}),
-                    std::move(layout), links.rank(), settlement.kind == Settlement::Kind::resize};
+  ViewChange change{std::move(view), std::move(layout), links.rank(),
+                    settlement.kind == Settlement::Kind::resize};
   if (settlement.kind != Settlement::Kind::failed_resize) context_.hosts.views.enter_view(change);
   if (!was_member && !running()) return;
 
@@ -98,7 +99,7 @@ void Views::enter(Settlement settlement, std::shared_ptr<const Layout> layout) {
     member_.endings.restart(settlement.rounds);
     resizer_.restart();
   }
-  member_.sender.restart();
+  member_.sender.restart(late);
   if (running()) {
     member_.voting.restart(!was_member);
   } else {

@@ -48,14 +48,12 @@ class Views : private RosterPaxos::Listener {
   };
 
   StopReport stop(const std::vector<int>& suspects) override;
-  Settlement propose(const std::map<int, StopReport>& reports,
-                     std::optional<int> resize_to) override;
-  void install(Settlement settlement) override;
+  void install(Settlement settlement, const Layout& before) override;
   void finish() override { end_(std::nullopt); }
   void lose(const std::string& why) override { end_(why); }
 
   void complete_old_view(const Settlement& settlement);
-  void enter(Settlement settlement, std::shared_ptr<const Layout> layout);
+  void enter(Settlement settlement, View view, std::shared_ptr<const Layout> layout);
   bool gives_state(const Barrier& barrier) const;
 
   Context& context_;

@@ -32,7 +32,7 @@ void Views::start(const std::shared_ptr<const protocol::Layout>& layout, int pro
 }
 
 void Views::size_windows(const protocol::Layout& layout) {
-  gate_.outbox.windows.set_size(node_.config().window_among(layout.processes().size()));
+  gate_.outbox.windows.set_size(node_.config().window_among(layout.members().size()));
 }
 
 void Views::enter_view(const protocol::ViewChange& change) {

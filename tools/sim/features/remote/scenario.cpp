@@ -117,8 +117,7 @@ void User::Endpoint::ended() {
 // Calling
 
 bool User::Endpoint::has_room() const {
-  return charged_ <
-         user_.world_.plan.config.window_among(user_.standing_.layout->processes().size());
+  return charged_ < user_.world_.plan.config.window_among(user_.standing_.layout->members().size());
 }
 
 void User::Endpoint::request(Generation cause, Work work, bool may_wait) {
