@@ -80,9 +80,9 @@ struct Config {
   /// How many children a process has in the tree of a change of view. The same in all processes.
   int change_fan_out = 8;
 
-  /// A member's window in a roster of that many processes, spares included.
-  std::size_t window_among(std::size_t processes) const {
-    return std::clamp<std::size_t>(all_windows_bytes / processes, 1, window_bytes);
+  /// A member's window in a view of that many members.
+  std::size_t window_among(std::size_t members) const {
+    return std::clamp<std::size_t>(all_windows_bytes / members, 1, window_bytes);
   }
   /// A larger message travels from its own buffer, and is not packed with others.
   std::size_t largest_small_bytes() const { return frame_bytes / 4; }
