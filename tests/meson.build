@@ -52,6 +52,7 @@ areas = [
   'sat',
   'bench',
   'launch',
+  'campaign',
   'slurm',
   'examples',
   'packaging',

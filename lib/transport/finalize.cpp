@@ -8,6 +8,7 @@
 
 #include "loader/objects.hpp"
 #include "transport/mpi.hpp"
+#include "transport/survival/ulfm.hpp"
 
 #include <dlfcn.h>
 
@@ -23,7 +24,6 @@ bool run_hook() {
   return hook == nullptr || hook();
 }
 
-#ifdef MPICH_VERSION
 enum class Entry { mpi, pmpi };
 
 /// What the name led to before: MPI, a profiling tool, or another plugin's copy of this library.
@@ -38,7 +38,6 @@ void run_hook_before(const char* name) {
   int (*const finalize)() = [] { return run_hook() ? next_finalize<Which>.load()() : MPI_SUCCESS; };
   loader::redirect(name, next, reinterpret_cast<void*>(finalize));
 }
-#endif
 
 }  // namespace
 
@@ -54,10 +53,11 @@ void call_at_finalize(bool (*hook)()) {
         "MPI_Comm_create_keyval");
   check(MPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr), "MPI_Comm_set_attr");
   MPI_Comm_free_keyval(&keyval);
-#ifdef MPICH_VERSION
+#ifndef MPICH_VERSION
+  if (!ulfm::is_on()) return;  // with it, the hook may have to keep MPI_Finalize from running
+#endif
   run_hook_before<Entry::mpi>("MPI_Finalize");
   run_hook_before<Entry::pmpi>("PMPI_Finalize");  // which Fortran and profiling tools call
-#endif
 }
 
 }  // namespace skipring::transport

@@ -1,6 +1,9 @@
 #include "transport/mesh.hpp"
 
+#include "transport/survival/ulfm.hpp"
+
 #include <algorithm>
+#include <array>
 #include <mutex>
 
 namespace skipring::transport {
@@ -19,10 +22,13 @@ void keep_for_ever(wire::Slice bytes) {
   kept->push_back(std::move(bytes));
 }
 
+/// It may also be a goodbye, which is empty, or a mark.
+bool begins_frame(const wire::Slice& head) { return head.size() > Throttle::mark_bytes; }
+
 }  // namespace
 
 Mesh::Mesh(Communicator comm, int node, bool wake_socket, const std::function<void()>& before_sleep)
-    : comm_(std::move(comm)) {
+    : comm_(std::move(comm)), deaths_(comm_.get()) {
   struct Card {
     BellAddress bell;
     std::int64_t node;
@@ -61,6 +67,7 @@ Mesh::Mesh(Communicator comm, int node, bool wake_socket, const std::function<vo
   }
   written_.resize(nodes_.size());
   if (launched_to_survive()) canary_words_.emplace(std::random_device()());
+  if (ulfm::is_on()) throttle_.emplace();
 }
 
 Mesh::~Mesh() {
@@ -84,16 +91,44 @@ void Mesh::send(int process, wire::Frame frame) {
 }
 
 void Mesh::post_send(int process, wire::Slice bytes, int tag, bool synchronous) {
+  const auto lock = ulfm::lock_progress();
+  Throttle::Send send{process, std::move(bytes), tag, synchronous};
+  if (!throttle_ || nodes_[process] != nodes_[comm_.rank()]) {
+    start_send(std::move(send));
+  } else if (auto turn = throttle_->offer(std::move(send))) {
+    take_turn(std::move(*turn));
+  }
+}
+
+void Mesh::take_turn(Throttle::Turn turn) {
+  static constexpr std::array<std::byte, Throttle::mark_bytes> mark{};
+  const int process = turn.send.process;
+  if (turn.mark != nullptr && !deaths_.send(mark, process, head_tag, true, *turn.mark)) {
+    announce(process);
+  }
+  start_send(std::move(turn.send));
+}
+
+void Mesh::start_send(Throttle::Send send) {
   MPI_Request request = MPI_REQUEST_NULL;
-  const int code =
-      (synchronous ? MPI_Issend : MPI_Isend)(bytes.bytes().data(), static_cast<int>(bytes.size()),
-                                             MPI_BYTE, process, tag, comm_.get(), &request);
-  if (code != MPI_SUCCESS) {
-    link_errors_.emplace_back(process, error_text(code));
+  auto failure =
+      deaths_.send(send.bytes.bytes(), send.process, send.tag, send.synchronous, request);
+  if (failure) {
+    link_errors_.emplace_back(send.process, std::move(*failure));
     return;
   }
   sends_.push_back(request);
-  sent_.emplace_back(process, std::move(bytes));
+  sent_.emplace_back(send.process, std::move(send.bytes));
+}
+
+bool Mesh::release_sends() {
+  bool any = false;
+  while (auto turn = throttle_->release()) {
+    take_turn(std::move(*turn));
+    any = true;
+  }
+  if (any) ring();
+  return any;
 }
 
 void Mesh::announce(int process) {
@@ -111,6 +146,7 @@ void Mesh::ring() {
 
 bool Mesh::poll(Listener& listener) {
   if (closed()) return false;
+  const auto lock = ulfm::lock_progress();
   bool moved = match_heads();
   // The listener may forget a process, so the list is not walked in place.
   for (std::size_t count = receiving_.size(); count > 0; --count) {
@@ -122,6 +158,7 @@ bool Mesh::poll(Listener& listener) {
   }
   // Frames that have come want an answer first; a few finished sends can wait for a lull.
   if (!moved || sends_.size() > untested_sends) moved |= test_sends();
+  if (throttle_) moved |= release_sends();
   for (const auto& [process, why] : std::exchange(link_errors_, {})) {
     const bool is_news = !forgotten_.contains(process);
     forget(process);
@@ -144,14 +181,15 @@ bool Mesh::test_sends() {
                                 done_indices_.data(), done_statuses_.data());
   int error_class = MPI_SUCCESS;
   if (code != MPI_SUCCESS) MPI_Error_class(code, &error_class);
-  if (error_class != MPI_ERR_IN_STATUS) check(code, "MPI_Testsome");
+  if (error_class != MPI_ERR_IN_STATUS && !ulfm::is_death(code)) check(code, "MPI_Testsome");
   if (count <= 0) return false;
 
   for (int i = 0; i < count; ++i) {
     sends_[done_indices_[i]] = MPI_REQUEST_NULL;
     if (code != MPI_SUCCESS && done_statuses_[i].MPI_ERROR != MPI_SUCCESS) {
-      link_errors_.emplace_back(sent_[done_indices_[i]].first,
-                                error_text(done_statuses_[i].MPI_ERROR));
+      auto& [process, bytes] = sent_[done_indices_[i]];
+      link_errors_.emplace_back(process, error_text(done_statuses_[i].MPI_ERROR));
+      keep_for_ever(std::move(bytes));  // Open MPI fails a request, and may still work on it
     }
   }
   drop_ended_sends();
@@ -179,8 +217,8 @@ bool Mesh::match_heads() {
     MPI_Status status;
     // The first probe may only move a message to where the second one finds it.
     for (int probes = 0; probes < 2 && found == 0; ++probes) {
-      check(MPI_Improbe(MPI_ANY_SOURCE, head_tag, comm_.get(), &found, &message, &status),
-            "MPI_Improbe");
+      deaths_.check_probe(
+          MPI_Improbe(MPI_ANY_SOURCE, head_tag, comm_.get(), &found, &message, &status));
     }
     if (found == 0) break;
 
@@ -219,7 +257,7 @@ bool Mesh::test_arrivals(int process, Source& source, Listener& listener) {
     source.arrivals.pop_front();
     moved = true;
     if (pairs_ && frame.head.empty()) hear_goodbye(process);
-    if (phase_ == Phase::open && unallocated_bytes_ == 0 && !frame.head.empty())
+    if (phase_ == Phase::open && unallocated_bytes_ == 0 && begins_frame(frame.head))
       listener.on_frame(process, std::move(frame));
     if (forgotten_.contains(process)) return true;
   }
@@ -252,7 +290,7 @@ bool Mesh::completed(int process, Arrival& arrival) {
 
 void Mesh::read_head(int process, Source& source, Arrival& arrival) {
   arrival.head_read = true;
-  if (arrival.frame.head.empty() || !wire::has_body(arrival.frame.head)) return;
+  if (!begins_frame(arrival.frame.head) || !wire::has_body(arrival.frame.head)) return;
 
   const wire::FrameReader checked(arrival.frame.head);
   const wire::BodyLabel label = wire::label_of(arrival.frame.head);
@@ -277,7 +315,7 @@ void Mesh::read_head(int process, Source& source, Arrival& arrival) {
 
 Need Mesh::need() const {
   if (closed()) return Need::nothing;
-  if (!sends_.empty() || !receiving_.empty() || !link_errors_.empty() || expects_frames()) {
+  if (!all_sent() || !receiving_.empty() || !link_errors_.empty() || expects_frames()) {
     return Need::attention;
   }
   if (phase_ != Phase::open) return Need::polling;
@@ -288,6 +326,7 @@ Need Mesh::need() const {
 void Mesh::forget(int process) {
   forgotten_.insert(process);
   if (pairs_) pairs_->unheard.erase(process);
+  if (throttle_) throttle_->forget(process);
   // It may have died between a send and its announcement, so the count no longer proves anything.
   all_announce_ = false;
   if (announces_[process]) neighbours_announce_ = false;
@@ -299,7 +338,7 @@ void Mesh::forget(int process) {
   drop_ended_sends();
   if (auto source = sources_.extract(process)) {
     for (Arrival& arrival : source.mapped().arrivals) {
-      if (arrival.request == MPI_REQUEST_NULL) continue;
+      if (arrival.request == MPI_REQUEST_NULL && !arrival.failed) continue;
       keep_for_ever(std::move(arrival.head_read ? arrival.frame.body : arrival.frame.head));
     }
   }
@@ -346,14 +385,14 @@ void Mesh::abandon(Clock::time_point deadline) {
 
 bool Mesh::advance_closing() {
   const Phase before = phase_;
-  if (phase_ == Phase::abandoning && (sends_.empty() || Clock::now() >= deadline_)) {
+  if (phase_ == Phase::abandoning && (all_sent() || Clock::now() >= deadline_)) {
     phase_ = Phase::closed;
   }
   if (phase_ == Phase::saying_goodbye && is_deserted()) {
     orderly_ = true;
     phase_ = Phase::closed;
   }
-  if (phase_ == Phase::saying_goodbye && !pairs_ && sends_.empty()) {
+  if (phase_ == Phase::saying_goodbye && !pairs_ && all_sent()) {
     check(MPI_Ibarrier(comm_.get(), &barrier_), "MPI_Ibarrier");
     phase_ = Phase::in_barrier;
   }

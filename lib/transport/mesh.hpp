@@ -4,7 +4,9 @@
 #include "transport/doorbell.hpp"
 #include "transport/mpi.hpp"
 #include "transport/survival/canary.hpp"
+#include "transport/survival/deaths.hpp"
 #include "transport/survival/launcher.hpp"
+#include "transport/survival/throttle.hpp"
 #include "transport/wake/waker.hpp"
 #include "wire/frame.hpp"
 
@@ -74,7 +76,7 @@ class Mesh {
   /// answers at once. So a process can close and exit while the others go on.
   void close_in_pairs_with(const std::vector<int>& partners);
   bool has_been_left() const { return pairs_ && pairs_->any_heard; }
-  bool is_deserted() const { return pairs_ && pairs_->unheard.empty() && sends_.empty(); }
+  bool is_deserted() const { return pairs_ && pairs_->unheard.empty() && all_sent(); }
 
  private:
   enum class Phase { open, saying_goodbye, in_barrier, abandoning, closed };
@@ -105,6 +107,10 @@ class Mesh {
   void say_goodbye(int process);
   void hear_goodbye(int process);
   void post_send(int process, wire::Slice bytes, int tag, bool synchronous);
+  void take_turn(Throttle::Turn turn);
+  void start_send(Throttle::Send send);
+  bool release_sends();
+  bool all_sent() const { return sends_.empty() && !(throttle_ && throttle_->holds_any()); }
   void announce(int process);
   bool test_sends();
   void drop_ended_sends();
@@ -117,6 +123,7 @@ class Mesh {
   bool advance_closing();
 
   Communicator comm_;
+  Deaths deaths_;
   FrameCounter counter_;
   std::vector<int> nodes_;
   threads::Crowding crowding_;
@@ -133,6 +140,7 @@ class Mesh {
   std::vector<int> done_indices_;
   std::vector<MPI_Status> done_statuses_;
   std::vector<bool> written_;
+  std::optional<Throttle> throttle_;  // only where readers in shared memory may die
 
   std::map<int, Source> sources_;
   std::vector<int> receiving_;

@@ -11,8 +11,12 @@ service_sources += descriptor_source + files(
   'spawn/command.cpp',
   'spawn/link.cpp',
   'spawn/spawn.cpp',
+  'survival/deaths.cpp',
   'survival/launcher.cpp',
   'survival/roll_call.cpp',
+  'survival/throttle.cpp',
+  'survival/ucx_sends.cpp',
+  'survival/ulfm.cpp',
   'wake/socket.cpp',
   'wake/waker.cpp',
 )

@@ -1,6 +1,8 @@
 #include "transport/mpi.hpp"
 
 #include "transport/process_manager.hpp"
+#include "transport/survival/launcher.hpp"
+#include "transport/survival/ulfm.hpp"
 
 #include <skipring/embedding.hpp>
 #include <skipring/error.hpp>
@@ -111,7 +113,8 @@ std::optional<int> await_message(MPI_Comm comm, int source, int tag,
   while (true) {
     int found = 0;
     MPI_Status status;
-    check(MPI_Iprobe(source, tag, comm, &found, &status), "MPI_Iprobe");
+    const int code = MPI_Iprobe(source, tag, comm, &found, &status);
+    if (!ulfm::is_death(code)) check(code, "MPI_Iprobe");
     if (found != 0) {
       int size = 0;
       MPI_Get_count(&status, MPI_BYTE, &size);
@@ -127,7 +130,9 @@ MpiLibrary mpi_library() {
   std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
   int length = 0;
   MPI_Get_library_version(text.data(), &length);
-  return MpiLibrary::parse(text.c_str());
+  MpiLibrary mpi = MpiLibrary::parse(text.c_str());
+  mpi.has_ulfm = mpi.vendor == MpiLibrary::Vendor::open_mpi && ulfm::is_built_in();
+  return mpi;
 }
 
 bool mpi_is_running() {
@@ -224,13 +229,17 @@ void Communicator::gather_bytes(const void* value, void* values, int size,
   wait_asleep(request, "MPI_Iallgather", before_sleep);
 }
 
-int Communicator::find_node(MPI_Comm original) const {
+int Communicator::find_node(MPI_Comm original, const std::function<void()>& before_sleep) const {
   static const int keyval = make_keyval();
   void* remembered = nullptr;
   int found = 0;
   check(MPI_Comm_get_attr(original, keyval, &remembered, &found), "MPI_Comm_get_attr");
   if (found != 0) return static_cast<int>(reinterpret_cast<std::intptr_t>(remembered));
 
+  if (const auto name = node_hidden_from_mpi()) {
+    const std::vector<std::size_t> names = allgather(std::hash<std::string>()(*name), before_sleep);
+    return static_cast<int>(std::ranges::find(names, names[rank()]) - names.begin());
+  }
   MPI_Comm shared = MPI_COMM_NULL;
   check(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared),
         "finding the ranks of this node, which takes one more of MPI's limited communicators,");
@@ -246,7 +255,7 @@ int Communicator::find_node(MPI_Comm original) const {
 
 MPI_Comm Communicator::subset(const std::vector<int>& ranks, int tag) const {
   MPI_Comm made = MPI_COMM_NULL;
-  check(MPI_Comm_create_group(comm_, Group(Group(comm_), ranks).get(), tag, &made),
+  check(ulfm::create_group(comm_, Group(Group(comm_), ranks).get(), tag, &made),
         "MPI_Comm_create_group");
   MPI_Comm_set_errhandler(made, MPI_ERRORS_ARE_FATAL);
   return made;

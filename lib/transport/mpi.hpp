@@ -85,7 +85,7 @@ class Communicator {
   }
   /// Collective. The lowest rank of this process's node. `original` is the communicator that this
   /// one duplicates, which remembers the answer, because finding it takes blocking calls.
-  int find_node(MPI_Comm original) const;
+  int find_node(MPI_Comm original, const std::function<void()>& before_sleep = {}) const;
   /// Collective over `ranks`. A communicator of them in that order, for the application to own.
   MPI_Comm subset(const std::vector<int>& ranks, int tag) const;
 

@@ -76,4 +76,9 @@ MpiLibrary MpiLibrary::parse(std::string_view text) {
 
 bool MpiLibrary::has_ucx() const { return std::ranges::count(netmods, "ucx") > 0; }
 
+std::string MpiLibrary::srun_plugin() const {
+  if (vendor == Vendor::cray) return "cray_shasta";
+  return vendor == Vendor::open_mpi || pmi_library == "pmix" ? "pmix" : "pmi2";
+}
+
 }  // namespace skipring::transport

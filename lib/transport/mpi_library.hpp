@@ -22,8 +22,11 @@ struct MpiLibrary {
   /// The library that it was built to reach the process manager through, such as "pmi2" or "pmix".
   /// Empty for MPICH's own, which speaks PMI-1 by default, and if the MPI does not say.
   std::string pmi_library;
+  bool has_ulfm = false;  ///< Open MPI's fault tolerance, which the text does not tell of
 
   bool has_ucx() const;
+  /// The value of srun's --mpi that fits it.
+  std::string srun_plugin() const;
 };
 
 }  // namespace skipring::transport

@@ -53,11 +53,6 @@ bool finalize_would_hang(const MpiLibrary& mpi) {
 // which in the versions that hang was chosen when MPI was built.
 bool speaks_pmi1(const MpiLibrary& mpi) { return ranks_on_host() > 0 || mpi.pmi_library.empty(); }
 
-std::string srun_plugin_for(const MpiLibrary& mpi) {
-  if (mpi.vendor == MpiLibrary::Vendor::cray) return "cray_shasta";
-  return mpi.vendor == MpiLibrary::Vendor::open_mpi || mpi.pmi_library == "pmix" ? "pmix" : "pmi2";
-}
-
 // In MPI_Finalize each rank asks its peers to confirm what it sent, and goes deaf once they have.
 // A peer that confirms from inside an earlier MPI call is left asking for ever. So the ranks meet
 // outside of MPI first, in the process manager's barrier (PMI-1).
@@ -95,7 +90,7 @@ std::optional<std::string> take_launch_warning() {
     return "the launcher started " + std::to_string(started) + " processes (" + variable +
            "), but MPI_COMM_WORLD has only this one, so each works alone. Start the job with the "
            "mpiexec of " +
-           mpi.name + ", or with srun --mpi=" + srun_plugin_for(mpi) +
+           mpi.name + ", or with srun --mpi=" + mpi.srun_plugin() +
            ". If they are meant to be separate, SKIPRING_LOG=error hides this";
   }
   return std::nullopt;

@@ -1,12 +1,15 @@
 // Jobs of three ranks that speak to the launcher as the library does, and die as told.
 #include "support/scenario.hpp"
+#include "transport/mpi.hpp"
 #include "transport/process_manager.hpp"
 #include "transport/survival/launcher.hpp"
 
 #include <skipring/skipring.hpp>
 
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 
@@ -19,7 +22,10 @@ void start_job(bool survive) {
   MPI_Init(nullptr, nullptr);
   test::require_world_size();
   EXPECT(skipring::transport::launched_to_survive());
-  if (survive) tell_launcher(Standing::survive);
+  if (survive) {
+    skipring::transport::prepare_survival();
+    tell_launcher(Standing::survive);
+  }
   test::barrier();
 }
 
@@ -33,7 +39,7 @@ void lose_first_rank(int signal) {
     std::raise(signal);
   }
   test::signal_rank(0);
-  if (signal == SIGKILL) test::wait_until([&] { return kill(victim, 0) != 0; });
+  if (signal != SIGSTOP) test::wait_until([&] { return kill(victim, 0) != 0; });
   test::signal_rank(3 - rank);
   test::await_signal(3 - rank);
 }
@@ -65,6 +71,41 @@ SCENARIO(death) {
   lose_first_rank(SIGKILL);
   test::say("survivor " + std::to_string(test::rank()));
   tell_launcher(Standing::finished);
+}
+
+SCENARIO(crash) {
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  start_job(true);
+  lose_first_rank(SIGABRT);
+  test::say("survivor " + std::to_string(test::rank()));
+  tell_launcher(Standing::finished);
+}
+
+// Rank 0 makes its call only when the others are gone, and MPI has had many turns to learn of it.
+SCENARIO(late_call) {
+  const skipring::Environment mpi(argc, argv);
+  test::require_world_size();
+  const std::vector<std::int64_t> parents = test::allgather(getppid());
+  skipring::Service(MPI_COMM_WORLD, {.survive_failures = true}).shutdown();
+  for (int turns = 0; test::rank() == 0 && turns < 100;) {
+    int found = 0;
+    MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+    if (kill(static_cast<pid_t>(parents[1]), 0) != 0) ++turns;
+    usleep(1000);
+  }
+  int own = test::rank();
+  std::array<int, 3> all{};
+  MPI_Gather(&own, 1, MPI_INT, all.data(), 1, MPI_INT, 0, MPI_COMM_WORLD);
+  if (own == 0) test::say("the sum is " + std::to_string(all[1] + all[2]));
+}
+
+SCENARIO(nodes) {
+  const skipring::Environment mpi(argc, argv);
+  test::require_world_size();
+  const auto comm = skipring::transport::Communicator::duplicate(MPI_COMM_WORLD);
+  test::say("rank " + std::to_string(comm.rank()) + " is on node " +
+            std::to_string(comm.find_node(MPI_COMM_WORLD)));
 }
 
 SCENARIO(death_and_no_finish) {

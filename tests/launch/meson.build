@@ -71,27 +71,28 @@ job_tests += [
     'launcher': skipring_launch,
     'depends': [skipring_launch],
     'ranks': [2],
-    'output': [mpi_survives ? '^granted$' : '^unsupported: .*use MPICH 4.0 to 4.2'],
+    'output': [mpi_survives ? '^granted$' : '^unsupported: .*use Open MPI 5, or MPICH'],
   },
 ]
 
-if not mpiexec_is_hydra
+if mpiexec_is_hydra
+  job_tests += started + {
+    'name': 'an MPICH without UCX runs the job, and does not promise survival',
+    'args': ['ask_to_survive', files('ofi-only/mpichversion')],
+    'launcher': skipring_launch,
+    'depends': [skipring_launch],
+    'flags': ['--mpiexec', files('ofi-only/mpiexec')],
+    'env': {'TEST_MPIEXEC': mpiexec.full_path()},
+    'ranks': [2],
+    'output': ['^unsupported: .*MPICH 4.2.2 was built without UCX'],
+  }
+elif not mpi_survives
   subdir_done()
 endif
 
-job_tests += started + {
-  'name': 'an MPICH without UCX runs the job, and does not promise survival',
-  'args': ['ask_to_survive', files('ofi-only/mpichversion')],
-  'launcher': skipring_launch,
-  'depends': [skipring_launch],
-  'flags': ['--mpiexec', files('ofi-only/mpiexec')],
-  'env': {'TEST_MPIEXEC': mpiexec.full_path()},
-  'ranks': [2],
-  'output': ['^unsupported: .*MPICH 4.2.2 was built without UCX'],
-}
-
+launch_jobs = executable('launch-jobs', 'jobs.cpp', dependencies: [scenario_dep, internals_dep])
 launched = {
-  'exe': executable('launch-jobs', 'jobs.cpp', dependencies: [scenario_dep, internals_dep]),
+  'exe': launch_jobs,
   'launcher': skipring_launch,
   'depends': [skipring_launch],
   'ranks': [3],
@@ -116,7 +117,7 @@ job_tests += [
   {
     'name': 'signals end the job and leave no process',
     'exe': files('signals-test'),
-    'args': [skipring_launch],
+    'args': [skipring_launch, mpi_flavour],
     'timeout': 60,
   },
 ]
@@ -136,9 +137,28 @@ job_tests += [
   launched + {
     'name': 'survivors that do not finish fail the job',
     'args': ['death_and_no_finish'],
-    'flags': ['-l'],
+    'flags': mpiexec_is_hydra ? ['-l'] : [],
     'status': 137,
     'output': ['^skipring-launch: the job did not finish'],
+  },
+  launched + {
+    'name': 'a crash is told from a kill',
+    'args': ['crash'],
+    'flags': ['--fail-on-crash'],
+    'status': 134,
+    'output': ['survivor 1', 'lost 1 of 3 processes; rank 0 .* CRASHED'],
+  },
+  launched + {
+    'name': 'a rank that has ended is no death to the calls that others finish later',
+    'args': ['late_call'],
+    'output': ['^the sum is 3'],
+  },
+  launched + {
+    'name': 'the ranks of a node are known as such',
+    'args': ['nodes'],
+    'nodes': 'a:1,b:2',
+    'env': mpi_version.version_compare('<4.1') ? {'UCX_NET_DEVICES': 'lo'} : {},
+    'output': ['^rank 0 is on node 0', '^rank 2 is on node 1'],
   },
   launched + {
     'name': 'a rank that stays stopped is ended',

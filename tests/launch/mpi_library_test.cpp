@@ -38,7 +38,7 @@ TEST_CASE("a foreign library for the process manager is told from MPICH's own") 
   CHECK(pmi("--with-pmix=/opt/pmix --with-pm=none") == "pmix");
 }
 
-TEST_CASE("survival is promised on MPICH 4.0 to 4.2 over UCX, and a refusal names its cause") {
+TEST_CASE("survival is promised with ULFM and on MPICH over UCX, and a refusal names its cause") {
   using doctest::Contains;
   CHECK(obstacle(mpich("4.0.2", "ch4:ucx")) == "none");
   CHECK(obstacle(mpich("4.2.3", "ch4:ofi ucx"), "ucx") == "none");
@@ -46,8 +46,13 @@ TEST_CASE("survival is promised on MPICH 4.0 to 4.2 over UCX, and a refusal name
   CHECK(obstacle(mpich("4.2.3", "ch4:ucx,ofi"), "ofi") == Contains("netmod 'ofi'"));
   CHECK(obstacle(mpich("4.2.2", "ch4:ofi:tcp")) == Contains("without UCX"));
   CHECK(obstacle(mpich("4.1.2", "ch3:nemesis")) == Contains("without UCX"));
-  CHECK(obstacle(mpich("4.3.0", "ch4:ucx")) == Contains("MPICH 4.3.0 crashes"));
-  CHECK(obstacle(mpich("5.0.2", "ch4:ucx ofi")) == Contains("MPICH 5.0.2 crashes"));
+  CHECK(obstacle(mpich("4.3.0", "ch4:ucx")) == "none");
+  CHECK(obstacle(mpich("5.0.2", "ch4:ucx ofi")) == "none");
+  CHECK(obstacle(mpich("5.1.0", "ch4:ucx")) == Contains("MPICH 5.1.0 are not known"));
+  MpiLibrary open_mpi = MpiLibrary::parse("Open MPI v5.0.11");
+  CHECK(obstacle(open_mpi) == Contains("without fault tolerance"));
+  open_mpi.has_ulfm = true;
+  CHECK(obstacle(open_mpi) == "none");
   CHECK(obstacle(MpiLibrary::parse("MVAPICH Version: 4.1\nMVAPICH Device: ch4:ucx")) ==
         Contains("MVAPICH 4.1"));
 }

@@ -7,11 +7,10 @@ job_tests += {
     meson.project_build_root(),
     get_option('prefix') / get_option('bindir'),
     mpi_flavour == 'openmpi' ? 'pmix' : 'pmi2',
-    mpi_survives ? [launched['exe']] : [],
+    mpi_survives ? [launch_jobs] : [],
   ],
   'env': {
-    'TEST_FINALIZE_HANGS': (mpi_survives and mpi_version.version_compare('<4.1')).to_string(),
-    'OMPI_MCA_btl_tcp_if_include': 'lo',
+    'TEST_FINALIZE_HANGS': (mpi_survives and mpi_flavour == 'mpich' and mpi_version.version_compare('<4.1')).to_string(),
   },
   # All that is installed.
   'depends': [skipring_demo, skipring_launch, skipring_sim, skipring_bench, rlo_lib, bookmark_lib],
@@ -19,3 +18,15 @@ job_tests += {
   'suites': ['slow'],
   'timeout': 240,
 }
+
+if mpi_survives and mpi_flavour == 'mpich'
+  job_tests += {
+    'name': 'jobs under srun outlive ranks and nodes',
+    'exe': files('../../tools/slurm-cluster'),
+    'args': [files('losses'), skipring_launch.full_path(), campaign_jobs, launch_jobs],
+    'depends': [skipring_launch],
+    'output': ['^all losses were survived$'],
+    'suites': ['slow'],
+    'timeout': 240,
+  }
+endif

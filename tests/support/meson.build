@@ -4,8 +4,8 @@ endif
 
 mpiexec_is_hydra = mpi_launcher_says.contains('HYDRA')
 # Whether ranks outlive a death under skipring-launch. tests/launch checks that the library agrees.
-mpi_survives = false
-if mpiexec_is_hydra and mpi_version.version_compare('>=4') and mpi_version.version_compare('<4.3')
+mpi_survives = mpi_has_ulfm and mpi_launcher_says.contains('Open')
+if mpiexec_is_hydra and mpi_version.version_compare('>=4') and mpi_version.version_compare('<5.1')
   mpich_says = run_command(fs.parent(mpiexec.full_path()) / 'mpichversion', check: true).stdout()
   if mpich_says.startswith('MPICH Version')
     mpi_survives = mpich_says.split('Device:')[1].split('\n')[0].contains('ucx')
@@ -21,6 +21,8 @@ test_env = {
   'OMPI_ALLOW_RUN_AS_ROOT': '1',
   'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
   'OMPI_MCA_mpi_yield_when_idle': '1',
+  # Its spawned processes and its fault tolerance use TCP, and there may be no other interface.
+  'OMPI_MCA_btl_tcp_if_include': 'lo',
   'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
   'PRTE_MCA_hwloc_default_binding_policy': 'none',
 }

@@ -37,10 +37,7 @@ resizing = {
   'suites': ['spawn'],
   'ranks': [1],
 }
-if mpi_flavour == 'openmpi'
-  # Spawned processes talk over TCP, and the loopback interface may be the only one.
-  resizing += {'env': {'OMPI_MCA_btl_tcp_if_include': 'lo'}}
-elif mpi_version.version_compare('>=5')
+if mpi_flavour == 'mpich' and mpi_version.version_compare('>=5')
   resizing += {'env': {'MPIR_CVAR_CH4_NETMOD': 'ofi', 'FI_PROVIDER': 'tcp'}}
 endif
 
@@ -85,11 +82,10 @@ job_tests += [
   },
 ]
 
-# MPICH 4.3 and MVAPICH 4.1 often crash in MPI_Intercomm_merge over UCX's TCP.
-if mpi_survives or mpiexec_is_hydra and mpi_version.version_compare('>=5')
-  # No rank here sends to one that has died, which is what the newer MPICHs cannot bear.
+# MPICH 4.3 often crashes in MPI_Intercomm_merge over UCX's TCP.
+if mpi_survives and not mpi_version.startswith('4.3')
   resizing += {'launcher': skipring_launch, 'depends': [skipring_launch]}
-  resizing += {'flags': ['--survive-anyway']}
+  resizing += {'env': {}}
   job_tests += [
     resizing + {
       'name': 'a slow spawn is no death, and a later one fills a gap',

@@ -122,6 +122,9 @@ class Run {
 /// Runs a command, and returns its standard output. Throws unless it ends with status 0.
 std::string output_of(const Command& command);
 
+/// skipring-launch: beside this program once it is installed, else in the build folder.
+Command find_launcher();
+
 /// Throws, naming `what`, unless it holds.
 void require(bool holds, const char* what);
 

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdio>
 #include <ctime>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <stdexcept>
@@ -104,6 +105,15 @@ double cpu_seconds() {
 
 double resident_mib() { return status_mib("VmRSS"); }
 double peak_resident_mib() { return status_mib("VmHWM"); }
+
+Command find_launcher() {
+  std::error_code unknown;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path();
+  for (const auto& path : {folder / "skipring-launch", folder / "../launch/skipring-launch"}) {
+    if (std::filesystem::exists(path, unknown)) return {path};
+  }
+  return {"skipring-launch"};
+}
 
 std::string output_of(const Command& command) {
   std::string line;

@@ -9,32 +9,100 @@
 namespace skipring::launch {
 namespace {
 
-// Flags of MPICH's and Open MPI's mpiexec, without dashes, by the number of values they take.
-constexpr std::string_view no_value =
-    " genvnone genvall envnone envall l prepend-rank enable-x disable-x verbose v info"
-    " print-all-exitcodes profile nolocal disable-auto-cleanup enable-auto-cleanup"
-    " disable-hostname-propagation enable-hostname-propagation oversubscribe allow-run-as-root ";
-constexpr std::string_view one_value =
-    " n np genvlist envlist f hostfile machinefile hosts host hostlist H wdir ppn outfile-pattern"
-    " outfile launcher launcher-exec bootstrap bootstrap-exec rmk topolib bind-to map-by membind"
-    " demux iface nameserver order-nodes localhost usize gpus-per-proc x ";
-constexpr std::string_view two_values = " genv env mca ";
+/// Lists of flags, without their dashes.
+struct Dialect {
+  std::string_view no_value, one_value, two_values;
+  std::string_view count, hosts, label;
+  /// These would hide the programs from the launcher, or the parents' reports.
+  std::string_view refused;
+};
 
-constexpr std::string_view host_flags = " f hostfile machinefile hosts host hostlist H ";
-// These would hide the programs from the launcher, or the parents' reports.
-constexpr std::string_view refused =
-    " configfile errfile errfile-pattern prepend-pattern pmi-port ";
+// Of MPICH and of Open MPI.
+constexpr Dialect of_mpiexec{
+    .no_value =
+        " genvnone genvall envnone envall l prepend-rank enable-x disable-x verbose v info"
+        " print-all-exitcodes profile nolocal disable-auto-cleanup enable-auto-cleanup"
+        " disable-hostname-propagation enable-hostname-propagation oversubscribe allow-run-as-root"
+        " report-bindings ",
+    .one_value =
+        " n np genvlist envlist f hostfile machinefile hosts host hostlist H wdir ppn"
+        " outfile-pattern outfile launcher launcher-exec bootstrap bootstrap-exec rmk topolib"
+        " bind-to map-by rank-by membind demux iface nameserver order-nodes localhost usize"
+        " gpus-per-proc x ",
+    .two_values = " genv env mca prtemca pmixmca ",
+    .count = " n np ",
+    .hosts = " f hostfile machinefile hosts host hostlist H ",
+    .label = " l prepend-rank ",
+    .refused =
+        " configfile errfile errfile-pattern prepend-pattern pmi-port app output"
+        " output-filename merge-stderr-to-stdout tag-output timestamp-output xml "};
+
+constexpr Dialect of_srun{
+    .no_value =
+        " l label O overcommit s oversubscribe Q quiet v verbose u unbuffered exact"
+        " exclusive overlap whole contiguous spread-job ",
+    .one_value =
+        " n ntasks N nodes c cpus-per-task ntasks-per-node ntasks-per-socket ntasks-per-core w"
+        " nodelist x exclude F nodefile r relative m distribution p partition A account q qos t"
+        " time J job-name C constraint D chdir G gpus gpus-per-task gpus-per-node gres mem"
+        " mem-per-cpu cpu-bind mem-bind gpu-bind hint jobid reservation export mpi i input ",
+    .two_values = "",
+    .count = " n ntasks ",
+    .hosts = "",
+    .label = " l label ",
+    .refused = " o output e error multi-prog pty K kill-on-bad-exit W wait "};
 
 bool listed(std::string_view list, const std::string& name) {
   return list.find(' ' + name + ' ') != std::string_view::npos;
 }
 
-std::optional<int> value_count(const std::string& name, const Words& words, std::size_t at) {
-  if (words[at].find('=') != std::string::npos || listed(no_value, name)) return 0;
-  if (listed(one_value, name)) return 1;
-  if (!listed(two_values, name)) return std::nullopt;
+struct Flag {
+  std::string name;
+  std::optional<std::string> value;  ///< if it is in the same word
+};
+
+Flag flag_in(const std::string& word, Via via) {
+  if (!word.starts_with('-')) return {};
+  if (via == Via::srun && word.size() > 2 && word[1] != '-') {
+    return {word.substr(1, 1), word.substr(2)};  // as in -N3
+  }
+  const std::size_t equals = word.find('=');
+  Flag flag{word.substr(0, equals), std::nullopt};
+  flag.name.erase(0, flag.name.find_first_not_of('-'));
+  if (equals != std::string::npos) flag.value = word.substr(equals + 1);
+  return flag;
+}
+
+std::optional<int> value_count(const Dialect& dialect, const Flag& flag, const Words& words,
+                               std::size_t at) {
+  if (flag.value || listed(dialect.no_value, flag.name)) return 0;
+  if (listed(dialect.one_value, flag.name)) return 1;
+  if (!listed(dialect.two_values, flag.name)) return std::nullopt;
   // Both "-genv NAME VALUE" and "-genv NAME=VALUE" are allowed.
   return at + 1 < words.size() && words[at + 1].find('=') != std::string::npos ? 1 : 2;
+}
+
+/// Returns how many words it has taken: none, unless the flag is the launcher's own.
+std::size_t take_own_flag(const Words& words, std::size_t at, CommandLine& line) {
+  const std::string& word = words[at];
+  if (word == "--survive-anyway" || word == "--fail-on-crash") {
+    (word == "--survive-anyway" ? line.survive_anyway : line.fail_on_crash) = true;
+    return 1;
+  }
+  const Flag flag = flag_in(word, Via::mpiexec);
+  if (!word.starts_with("--") || (flag.name != "mpiexec" && flag.name != "via")) return 0;
+  if (!flag.value && at + 1 == words.size()) {
+    throw std::invalid_argument("the flag " + word + " needs a value");
+  }
+  const std::string value = flag.value ? *flag.value : words[at + 1];
+  if (flag.name == "mpiexec") {
+    line.mpiexec = value;
+  } else if (value == "srun" || value == "mpiexec") {
+    line.via = value == "srun" ? Via::srun : Via::mpiexec;
+  } else {
+    throw std::invalid_argument("--via is '" + value + "'; give mpiexec or srun");
+  }
+  return flag.value ? 1 : 2;
 }
 
 void check_process_count(const std::string& text) {
@@ -60,47 +128,40 @@ Part parse_part(const Words& words, CommandLine& line) {
     if (word == "-version" || word == "--version") line.version = true;
     if (line.help || line.version) return part;
 
-    if (word == "--survive-anyway") {
-      line.survive_anyway = true;
-      ++at;
+    if (const std::size_t taken = take_own_flag(words, at, line)) {
+      at += taken;
       continue;
     }
 
-    std::string name;
-    if (word.starts_with('-')) {
-      name = word.substr(0, word.find('='));
-      name.erase(0, name.find_first_not_of('-'));
-    }
-    if (listed(refused, name)) {
+    const Dialect& dialect = line.via == Via::srun ? of_srun : of_mpiexec;
+    const Flag flag = flag_in(word, line.via);
+    if (listed(dialect.refused, flag.name)) {
       throw std::invalid_argument(
           "the flag " + word + " would keep the launcher from following the ranks; leave it out");
     }
-    const bool own = word == "--mpiexec";
-    const auto values = own ? 1 : value_count(name, words, at);
+    const auto values = value_count(dialect, flag, words, at);
     if (!values && !until_separator) {
       if (std::find(words.begin(), words.end(), "--") == words.end()) {
         throw std::invalid_argument("cannot tell how many values the flag " + word +
-                                    " takes; put -- between mpiexec's flags and the program");
+                                    " takes; put -- between " + name_of(line.via) +
+                                    "'s flags and the program");
       }
       until_separator = true;
     }
     const std::size_t next = at + 1 + static_cast<std::size_t>(values.value_or(0));
     if (next > words.size()) throw std::invalid_argument("the flag " + word + " needs a value");
 
-    if (name == "n" || name == "np") {
-      check_process_count(next > at + 1 ? words[at + 1] : word.substr(word.find('=') + 1));
+    if (listed(dialect.count, flag.name)) {
+      check_process_count(flag.value ? *flag.value : words[at + 1]);
       counted = true;
     }
-    line.names_hosts |= listed(host_flags, name);
-    line.labelled |= name == "l" || name == "prepend-rank";
-    if (own) line.mpiexec = words[at + 1];
-    for (; at < next; ++at) {
-      if (!own) part.flags.push_back(words[at]);
-    }
+    line.names_hosts |= listed(dialect.hosts, flag.name);
+    line.labelled |= listed(dialect.label, flag.name);
+    for (; at < next; ++at) part.flags.push_back(words[at]);
   }
   part.program.assign(words.begin() + static_cast<std::ptrdiff_t>(at), words.end());
   if (part.program.empty()) throw std::invalid_argument("no program is given");
-  if (!counted && !line.names_hosts) {
+  if (!counted && !line.names_hosts && line.via != Via::srun) {
     throw std::invalid_argument("no number of processes is given; add -n N");
   }
   return part;
@@ -108,12 +169,17 @@ Part parse_part(const Words& words, CommandLine& line) {
 
 }  // namespace
 
+const char* name_of(Via via) { return via == Via::srun ? "srun" : "mpiexec"; }
+
 CommandLine parse_command_line(const Words& arguments) {
   CommandLine line;
   for (auto begin = arguments.begin();;) {
     const auto end = std::find(begin, arguments.end(), ":");
     line.parts.push_back(parse_part({begin, end}, line));
     if (end == arguments.end() || line.help || line.version) return line;
+    if (line.via == Via::srun) {
+      throw std::invalid_argument("with --via srun a job has one program, and no ':'");
+    }
     begin = end + 1;
   }
 }

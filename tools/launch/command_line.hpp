@@ -1,5 +1,5 @@
-// Splits the launcher's arguments into mpiexec's flags and the program. No option library can do
-// this: the flags belong to mpiexec, and are passed on as they are.
+// Splits the launcher's arguments into the flags of mpiexec or srun and the program. No option
+// library can do this: the flags belong to those, and are passed on as they are.
 #pragma once
 
 #include <string>
@@ -15,13 +15,20 @@ struct Part {
   Words program;
 };
 
+/// What starts the processes.
+enum class Via { mpiexec, srun };
+
+const char* name_of(Via via);
+
 struct CommandLine {
   bool help = false;
   bool version = false;
-  std::string mpiexec;       ///< empty: the one that the launcher was built with
+  Via via = Via::mpiexec;
+  std::string mpiexec;       ///< empty: the one that the launcher was built with, or srun
   bool names_hosts = false;  ///< the job may span hosts
-  bool labelled = false;     ///< mpiexec puts "[rank] " before each line
+  bool labelled = false;     ///< each line of output begins with its rank
   bool survive_anyway = false;
+  bool fail_on_crash = false;
   std::vector<Part> parts;
 };
 

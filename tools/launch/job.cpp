@@ -1,5 +1,6 @@
 #include "job.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <map>
 
@@ -12,6 +13,14 @@ using namespace std::chrono_literals;
 constexpr auto patience_with_stopped = 2s;
 // Time for an excluded rank to notice, which takes it a failure timeout, and to clean up.
 constexpr auto patience_with_running = 20s;
+// Time for the other ranks of a job that has failed to say what they have to say.
+constexpr auto patience_with_doomed = 1s;
+
+// Nobody sends these from outside: the process has run into a fault, or found one.
+bool is_crash(int signal) {
+  return signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE ||
+         signal == SIGILL || signal == SIGSYS || signal == SIGTRAP;
+}
 
 std::string signal_name(int signal) {
   // glibc has these names only from 2.32 on.
@@ -47,6 +56,8 @@ std::optional<std::string> Job::take(const Report& report) {
   } else if (event == "survive") {
     process.standing = Standing::surviving;
     survives_ = true;
+  } else if (event == "fragile") {
+    process.fragile = report.value > 0;
   } else if (event == "finished") {
     process.standing = Standing::finished;
   } else if (event == "left") {
@@ -60,31 +71,63 @@ std::optional<std::string> Job::take(const Report& report) {
   } else if (event == "exited") {
     return end(process, report.value, "exited with status " + std::to_string(report.value));
   } else if (event == "killed") {
+    // An excluded process may well end with an exception that it does not catch.
+    process.crashed = is_crash(report.value) && process.standing != Standing::excluded;
     return end(process, 128 + report.value, "was killed by " + signal_name(report.value));
   }
   return std::nullopt;
 }
 
+Words Job::lose_node(const std::string& host) {
+  Words lines;
+  bool is_known = false;
+  for (auto& [id, process] : processes_) {
+    if (process.host != host) continue;
+    is_known = true;
+    if (!process.status) lines.push_back(end(process, 1, "was lost with its node").value_or(""));
+  }
+  // Its ranks have not even started, and the others would wait for them in MPI_Init.
+  if (!is_known && !survives_ && !doom_) doom_ = {1, "the job cannot start without " + host};
+  return lines;
+}
+
+Words Job::missing() const {
+  Words lines;
+  const auto has_finished = [](const auto& entry) {
+    return entry.second.standing == Standing::finished;
+  };
+  if (std::ranges::none_of(processes_, has_finished)) return lines;
+  for (const auto& [id, process] : processes_) {
+    if (process.standing == Standing::surviving && !process.status && !process.stopped) {
+      lines.push_back(process.describe() + " has not been heard of again");
+    }
+  }
+  return lines;
+}
+
 std::optional<std::string> Job::end(Process& process, int status, const std::string& how) {
   process.status = status;
   if (first_failure_ == 0) first_failure_ = status;
+  const bool is_fatal = process.standing == Standing::plain ? status != 0 : process.fragile;
+  if (is_fatal && rules_.ends_job && !doom_) {
+    doom_ = {std::max(status, 1), "the job could not go on without " + process.describe()};
+  }
   if (status != 0) return process.describe() + ' ' + how;
   if (process.standing != Standing::surviving) return std::nullopt;
   return process.describe() + ' ' + how + " before its service had shut down";
 }
 
 std::optional<std::chrono::seconds> Job::patience() const {
+  if (doom_) return patience_with_doomed;
   bool any_ended = false;
   bool any_finished = false;
   bool any_stopped = false;
   bool any_running = false;
   for (const auto& [id, process] : processes_) {
-    const bool needed =
-        process.standing == Standing::finished || process.standing == Standing::left;
     if (process.status) {
       any_ended = true;
       any_finished |= process.standing == Standing::finished;
-    } else if (needed && !process.stopped) {
+    } else if (process.is_needed() && !process.stopped) {
       return std::nullopt;  // it may have hours of work to do after its service
     } else {
       (process.stopped ? any_stopped : any_running) = true;
@@ -96,24 +139,24 @@ std::optional<std::chrono::seconds> Job::patience() const {
 }
 
 Verdict Job::verdict(std::optional<int> mpiexec_status) const {
-  if (const int status = mpiexec_status.value_or(0); status != 0) {
-    if (!survives_) return {status, ""};
-    return {status, "the job did not finish: mpiexec ended with status " + std::to_string(status)};
-  }
+  if (doom_) return *doom_;
+  const std::string starter = name_of(rules_.via);
+  const int status = mpiexec_status.value_or(0);
+  if (status != 0 && !survives_) return {status, ""};
+  const Verdict cut_short{status, "the job did not finish: " + starter + " ended with status " +
+                                      std::to_string(status)};
+  // srun goes on without a node or a parent, and fails for them in the end.
+  if (status != 0 && rules_.via != Via::srun) return cut_short;
   if (!survives_) {
     for (const auto& [id, process] : processes_) {
-      if (!process.status) return {1, "mpiexec ended " + process.describe() + " early"};
+      if (!process.status) return {1, starter + " ended " + process.describe() + " early"};
     }
     return {first_failure_, ""};
   }
 
   bool any_finished = false;
-  int lost = 0;
   for (const auto& [id, process] : processes_) {
-    if (process.standing != Standing::finished && process.standing != Standing::left) {
-      // A spawned process that was not let in has simply exited.
-      if (process.standing != Standing::plain || process.status != 0) ++lost;
-    } else if (process.status != 0) {
+    if (process.is_needed() && process.status != 0) {
       // Nobody can take over what a process does after its service, such as writing results.
       return {process.status.value_or(1),
               "the job failed: " + process.describe() + " did not end well after its service"};
@@ -121,12 +164,32 @@ Verdict Job::verdict(std::optional<int> mpiexec_status) const {
     any_finished |= process.standing == Standing::finished;
   }
   if (!any_finished) {
+    if (status != 0) return cut_short;
     return {first_failure_ != 0 ? first_failure_ : 1,
             "the job did not finish: no rank shut its service down in agreement with the others"};
   }
+  return judge_losses();
+}
+
+Verdict Job::judge_losses() const {
+  int lost = 0;
+  int crashes = 0;
+  const Process* crashed = nullptr;
+  for (const auto& [id, process] : processes_) {
+    // A spawned process that was not let in has simply exited.
+    if (process.is_needed() || (process.standing == Standing::plain && process.status == 0))
+      continue;
+    ++lost;
+    if (process.crashed && crashes++ == 0) crashed = &process;
+  }
   if (lost == 0) return {};
-  return {0, "the job finished, having lost " + std::to_string(lost) + " of " +
-                 std::to_string(processes_.size()) + " processes"};
+  const std::string losses = "the job finished, having lost " + std::to_string(lost) + " of " +
+                             std::to_string(processes_.size()) + " processes";
+  if (crashed == nullptr) return {0, losses};
+  return {rules_.fail_on_crash ? crashed->status.value_or(1) : 0,
+          losses + "; " + crashed->describe() +
+              (crashes > 1 ? " and " + std::to_string(crashes - 1) + " more" : "") +
+              " CRASHED, so there is a fault in the program or in MPI"};
 }
 
 }  // namespace skipring::launch

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,22 +28,33 @@ std::optional<int> number_in(const char* variable) {
   return std::atoi(text);
 }
 
-// Of the process managers that leave a PMI_FD, only Hydra is known to be fooled by a parent. It
-// also takes a PMI-1 command from a rank whose MPI has spoken PMI-2, which Slurm does not.
-std::optional<int> descriptor_of_hydra() {
-  const int descriptor = transport::inherited_descriptor("PMI_FD", S_IFSOCK);
-  if (descriptor < 0 || !number_in("MPI_LOCALNRANKS")) return std::nullopt;
-  return descriptor;
+int pmi_descriptor() { return transport::inherited_descriptor("PMI_FD", S_IFSOCK); }
+
+bool is_under_srun() { return std::getenv(srun_variable) != nullptr; }
+
+/// The process managers under which a job can outlive a rank.
+enum class Manager { other, hydra, slurm_pmi2, ulfm };
+
+Manager find_manager() {
+  if (is_under_srun()) return pmi_descriptor() >= 0 ? Manager::slurm_pmi2 : Manager::other;
+  if (pmi_descriptor() >= 0 && number_in("MPI_LOCALNRANKS")) return Manager::hydra;
+  return number_in("OMPI_MCA_mpi_ft_enable") == 1 ? Manager::ulfm : Manager::other;
 }
 
-std::string process_name() {
+std::string host_name() {
+  // srun tells of a node's failure by this name.
+  if (const char* node = std::getenv("SLURMD_NODENAME"); node != nullptr && is_under_srun()) {
+    return node;
+  }
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), host.size() - 1);
-  return std::string(host.data()) + ':' + std::to_string(getpid());
+  return host.data();
 }
 
-// Tells MPICH's process manager, in its PMI-1 protocol, that the rank has ended in good order.
-void finalize_in_place_of_child(int pmi) {
+// Tells Hydra that the rank has ended in good order. It takes this PMI-1 command even for a rank
+// whose MPI has spoken PMI-2.
+void finalize_in_place_of_child() {
+  const int pmi = pmi_descriptor();
   if (!write_all(pmi, "cmd=finalize\n")) return;
   // The manager takes it badly if its answer finds nobody.
   pollfd answer{pmi, POLLIN, 0};
@@ -70,13 +82,20 @@ class Parent {
   explicit Parent(std::string token) : token_(std::move(token)) {}
 
   int run(const Words& program) {
-    const int rank = number_in("PMI_RANK").value_or(number_in("PMIX_RANK").value_or(0));
-    report("started", number_in("PMI_SPAWNED").value_or(0) != 0 ? -1 : rank);
+    const int rank =
+        number_in("PMI_RANK")
+            .value_or(number_in("PMIX_RANK").value_or(number_in("SLURM_PROCID").value_or(0)));
+    const bool is_spawned =
+        number_in("PMI_SPAWNED").value_or(0) != 0 || std::getenv("OMPI_PARENT_PORT") != nullptr;
+    report("started", is_spawned ? -1 : rank);
     child_ = start_child(program, [this] { offer_survival(); });
     words_.write.close();
     report("pid", child_);
 
+    // Open MPI's daemon leaves its ranks behind if it is killed. The signal only ends the poll.
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);
     while (!status_) {
+      if (getppid() != daemon_) kill(child_, SIGKILL);
       std::array<pollfd, 2> sources{
           {{signals_.descriptor(), POLLIN, 0}, {words_.read.get(), POLLIN, 0}}};
       poll(sources.data(), sources.size(), -1);
@@ -91,15 +110,16 @@ class Parent {
       report("killed", WTERMSIG(*status_));
     }
     if (!survives_ || fragile_ > 0) return end_like(*status_);
-    finalize_in_place_of_child(*pmi_);
+    if (manager_ == Manager::hydra) finalize_in_place_of_child();
     return 0;
   }
 
  private:
-  // In the child. Without Hydra's descriptor its death could not be hidden, so nothing is promised.
+  // In the child. Under another manager its death would end the job, so nothing is promised.
   void offer_survival() {
     unsetenv("SKIPRING_LAUNCH_FD");
-    if (!pmi_) return;
+    if (manager_ == Manager::other) return;
+    setenv("SKIPRING_LAUNCH_NODE", node_.c_str(), 1);
     fcntl(words_.write.get(), F_SETFD, 0);
     setenv("SKIPRING_LAUNCH_FD", std::to_string(words_.write.get()).c_str(), 1);
     // With these two, the library gives each process that it spawns a parent as well.
@@ -119,6 +139,7 @@ class Parent {
       std::string word;
       int value = 0;
       line >> word >> value;
+      const bool was_fragile = survives_ && fragile_ > 0;
       if (word == "fragile") ++fragile_;
       if (word == "sturdy") --fragile_;
       if (word == "excluded") fragile_ = 0;  // the others wait for it no longer
@@ -127,6 +148,7 @@ class Parent {
         report(word, 0);
       }
       if (word == "rank") report(word, value);
+      if (was_fragile != (survives_ && fragile_ > 0)) report("fragile", was_fragile ? 0 : 1);
     }
   }
 
@@ -157,8 +179,11 @@ class Parent {
   }
 
   const std::string token_;
-  const std::string name_ = process_name();
-  const std::optional<int> pmi_ = descriptor_of_hydra();
+  const std::string name_ = host_name() + ':' + std::to_string(getpid());
+  /// Each process manager has one on a node, which starts all the parents there.
+  const pid_t daemon_ = getppid();
+  const std::string node_ = host_name() + ':' + std::to_string(daemon_);
+  const Manager manager_ = find_manager();
   Signals signals_{SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
   Pipe words_ = make_pipe();
   std::string unfinished_line_;

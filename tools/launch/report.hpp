@@ -1,5 +1,5 @@
 // What each rank's parent tells the launcher. Reports travel inside standard error, which mpiexec
-// already carries from every host, so the launcher needs no port of its own.
+// or srun already carries from every host, so the launcher needs no port of its own.
 #pragma once
 
 #include <string>
@@ -25,19 +25,25 @@ class ReportFilter {
   struct Output {
     std::string text;
     std::vector<Report> reports;
+    std::vector<std::string> failed_nodes;  ///< as srun has told in the text
   };
 
-  /// `labelled`: mpiexec puts "[rank] " before each line, and so before each report.
-  ReportFilter(std::string_view token, bool labelled);
+  /// What is put before each line, and so before each report: "[12] " or " 12: ".
+  enum class Label { none, of_mpiexec, of_srun };
+
+  ReportFilter(std::string_view token, Label label);
 
   Output feed(std::string_view piece);
   /// What was held back because it might have begun a report.
   const std::string& rest() const { return held_; }
 
  private:
+  void find_failed_nodes(Output& output);
+
   std::string marker_;
-  bool labelled_;
+  Label label_;
   std::string held_;
+  std::string line_;  // the end of the text's unfinished line
 };
 
 }  // namespace skipring::launch

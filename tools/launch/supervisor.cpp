@@ -2,6 +2,7 @@
 
 #include "job.hpp"
 #include "posix.hpp"
+#include "starter.hpp"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -21,12 +22,22 @@ using Clock = std::chrono::steady_clock;
 constexpr auto time_to_obey_user = 10s;
 constexpr auto time_to_obey_launcher = 3s;
 
+ReportFilter::Label label_of(const CommandLine& line) {
+  using Label = ReportFilter::Label;
+  if (!line.labelled) return Label::none;
+  return line.via == Via::srun ? Label::of_srun : Label::of_mpiexec;
+}
+
+/// It says "mpiexec" for srun too.
 class Supervisor {
  public:
-  explicit Supervisor(const CommandLine& line) : filter_(token_, line.labelled) {
+  Supervisor(const CommandLine& line, const Starter& starter)
+      : via_(line.via),
+        filter_(token_, label_of(line)),
+        job_({line.via, starter.outlives_deaths, line.fail_on_crash}) {
     const std::string self = std::filesystem::read_symlink("/proc/self/exe");
     Words command = mpiexec_arguments(line, {self, "--parent", token_});
-    command.insert(command.begin(), line.mpiexec);
+    command.insert(command.begin(), starter.command.begin(), starter.command.end());
     mpiexec_ = start_child(command, [this] {
       dup2(errors_.write.get(), STDERR_FILENO);
       std::signal(SIGINT, SIG_DFL);  // a shell starts background jobs with it ignored
@@ -53,6 +64,7 @@ class Supervisor {
       say("the job was interrupted by signal " + std::to_string(interrupted_by_));
       return 128 + interrupted_by_;
     }
+    for (const std::string& line : job_.missing()) say(line);
     const Verdict verdict = job_.verdict(ending_ ? std::nullopt : mpiexec_status_);
     if (!verdict.explanation.empty()) say(verdict.explanation);
     return verdict.status;
@@ -67,13 +79,16 @@ class Supervisor {
 
   bool read_errors() {
     const std::string piece = errors_.read.read_available();
-    const auto [text, reports] = filter_.feed(piece);
+    const auto [text, reports, failed_nodes] = filter_.feed(piece);
     write_all(STDERR_FILENO, text);
     for (const Report& report : reports) {
       const auto line = job_.take(report);
       if (line && interrupted_by_ == 0) say(*line);
     }
-    if (!reports.empty() && !ending_) {
+    for (const std::string& node : via_ == Via::srun ? failed_nodes : Words()) {
+      for (const std::string& line : job_.lose_node(node)) say(line);
+    }
+    if (!(reports.empty() && failed_nodes.empty()) && !ending_) {
       const auto patience = job_.patience();
       deadline_ = patience ? std::optional(Clock::now() + *patience) : std::nullopt;
     }
@@ -111,12 +126,16 @@ class Supervisor {
 
   // mpiexec passes SIGTERM to every host. If it is killed, its proxies kill their ranks.
   void lose_patience() {
-    if (!ending_) say("ending the processes that are stopped or no longer part of the job");
+    if (!ending_) {
+      say(job_.is_doomed() ? "ending the job"
+                           : "ending the processes that are stopped or no longer part of the job");
+    }
     kill(mpiexec_, ending_ ? SIGKILL : SIGTERM);
     ending_ = true;
     deadline_ = Clock::now() + time_to_obey_launcher;
   }
 
+  const Via via_;
   const std::string token_ = std::to_string(std::random_device()());
   /// Only in the terminal's own process group can mpiexec read from it.
   const bool shares_terminal_ = isatty(STDIN_FILENO) != 0;
@@ -133,6 +152,6 @@ class Supervisor {
 
 }  // namespace
 
-int supervise(const CommandLine& line) { return Supervisor(line).run(); }
+int supervise(const CommandLine& line) { return Supervisor(line, prepare_starter(line)).run(); }
 
 }  // namespace skipring::launch

@@ -76,6 +76,7 @@ bool end_environment(bool started_mpi, bool unwinding) {
     abort_unless_excluded("a service failed, and this rank never saw that as an exception");
   }
   // After a death MPI_Finalize hangs, and a death may come at any moment.
+  if (started_mpi && this_process.surviving) transport::leave_without_finalize();
   return started_mpi && !this_process.surviving;
 }
 
@@ -102,6 +103,7 @@ void watch_process_end() {
 
 void begin_surviving() {
   this_process.surviving = true;
+  transport::prepare_survival();
   transport::tell_launcher(transport::Standing::survive);
 }
 

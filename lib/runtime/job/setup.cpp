@@ -180,8 +180,8 @@ std::shared_ptr<detail::Core> set_up_among(Service& service, MPI_Comm comm, Opti
   check_agreement(cards, terms);
   if (std::ranges::any_of(cards, &Card::refuses)) throw_refusal(own, refusal);
 
-  const int node = own.find_node(comm);
   const Task watch = survives ? abort_if_late(settings) : Task();
+  const int node = own.find_node(comm, watch);
   const auto mesh =
       std::make_shared<transport::Mesh>(std::move(own), node, settings.wake_socket, watch);
   refusal = attempt([&] {

@@ -1,12 +1,22 @@
 // The library's dealings with skipring-launch. Any thread may call these.
 #pragma once
 
+#include <optional>
+#include <string>
+
 namespace skipring::transport {
 
-/// Whether this process has a parent from skipring-launch that can hide its death from mpiexec.
+/// Whether this process has a parent from skipring-launch that keeps its death from ending the job.
 bool launched_to_survive();
 /// Throws `unsupported`, naming the cause, unless this job can outlive the death of a rank.
 void require_survival();
+/// Readies MPI for the deaths of others, and has MPI_Abort end the job although a death does not.
+void prepare_survival();
+/// For a process that is done with MPI, and must not call MPI_Finalize.
+void leave_without_finalize();
+/// A name for this process's node, where the launcher has had to make MPI take each process for a
+/// node of its own.
+std::optional<std::string> node_hidden_from_mpi();
 
 enum class Standing {
   survive,   ///< from now on the job outlives this process, which must not call MPI_Finalize

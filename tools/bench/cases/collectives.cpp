@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 
 namespace {
 
@@ -13,16 +12,7 @@ using skipring::Op;
 
 constexpr std::size_t mib = 1 << 20;
 
-/// Beside this program once it is installed, else in the build folder.
-bench::Command find_launcher() {
-  std::error_code unknown;
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path();
-  for (const auto& path : {folder / "skipring-launch", folder / "../launch/skipring-launch"}) {
-    if (std::filesystem::exists(path, unknown)) return {path};
-  }
-  return {"skipring-launch"};
-}
-const bench::Command launcher = find_launcher();
+const bench::Command launcher = bench::find_launcher();
 
 double milliseconds_each(int calls, const std::function<void()>& call) {
   const auto all = [&] {

@@ -1,6 +1,7 @@
 // Every rank broadcasts as fast as it can, and reads what the others broadcast.
 #include "cases/flood_baselines.hpp"
 
+#include <skipring/error.hpp>
 #include <skipring/service.hpp>
 
 #include <atomic>
@@ -13,8 +14,9 @@ constexpr std::size_t small_bytes = 64, large_bytes = 1 << 20;
 
 /// Returns the broadcasts per second of all ranks together. `send(service, ledger)` makes one.
 template <class Send>
-double flood_with(const Run& run, int per_rank, std::size_t bytes, Send send) {
-  skipring::Service service(MPI_COMM_WORLD);
+double flood_with(const Run& run, int per_rank, std::size_t bytes, Send send,
+                  bool survives = false) {
+  skipring::Service service(MPI_COMM_WORLD, {.survive_failures = survives});
   auto& inbox = service.inbox();
   Ledger ledger(run, per_rank, bytes);
   const int burst = std::max(1, static_cast<int>((16 << 10) / bytes));
@@ -36,12 +38,13 @@ double flood_with(const Run& run, int per_rank, std::size_t bytes, Send send) {
   return static_cast<double>(per_rank) * run.size() / seconds;
 }
 
-double flood_service(const Run& run, int per_rank, std::size_t bytes) {
+double flood_service(const Run& run, int per_rank, std::size_t bytes, bool survives = false) {
   std::vector<std::byte> message(bytes);
-  return flood_with(run, per_rank, bytes, [&](skipring::Service& service, Ledger& ledger) {
+  const auto send = [&](skipring::Service& service, Ledger& ledger) {
     ledger.stamp(message.data());
     service.broadcast(message);
-  });
+  };
+  return flood_with(run, per_rank, bytes, send, survives);
 }
 
 double flood_moved_in(const Run& run, int per_rank) {
@@ -178,6 +181,43 @@ void measure_memory(Run& run) {
               .ranks = 2});
 }
 
+void measure_rates(Run& run, bool survives) {
+  try {
+    for (const Samples& rates : run.interleave({
+             [&] { return flood_service(run, run.count(4'000'000), small_bytes, survives) / 1e6; },
+             [&] { return flood_service(run, run.count(500), large_bytes, survives) / 1024; },
+         })) {
+      run.report({.ours = rates, .theirs = rates});
+    }
+  } catch (const skipring::Error& error) {
+    if (error.code() != skipring::Errc::unsupported) throw;
+    run.skip(error.what());
+  }
+}
+
+/// The baseline is a job of its own under mpiexec, since skipring-launch may change the transport.
+void measure_flood_survival(Run& run) {
+  const std::vector<Row> ours = run.launch("flood-surviving");
+  if (ours.empty()) return;  // the job has said why
+  const std::vector<Row> theirs = run.launch("flood-mortal");
+#ifdef OPEN_MPI
+  const std::optional<double> target = 0.8;
+#else
+  const std::optional<double> target;  // MPICH has to leave shared memory
+#endif
+  for (const std::size_t row : {0, 1}) {
+    run.report(
+        {.work = std::string("flood, ") + (row == 0 ? "64 B" : "1 MiB") + ", with survive_failures",
+         .baseline = "the same without, under mpiexec",
+         .unit = row == 0 ? "M/s" : "GiB/s",
+         .ratio = Ratio::rate,
+         .target = target,
+         .ours = ours.at(row).ours,
+         .theirs = theirs.at(row).ours,
+         .ranks = 2});
+  }
+}
+
 const Registered flood_small({.name = "flood-small",
                               .summary = "64 B broadcasts from every rank",
                               .measure = measure_small,
@@ -204,6 +244,17 @@ const Registered flood_large({.name = "flood-large",
                               .summary = "1 MiB broadcasts from every rank",
                               .measure = measure_large,
                               .any_size = true});
+const Registered flood_survival({.name = "flood-survival",
+                                 .summary = "floods that could outlast a death, and have none",
+                                 .measure = measure_flood_survival,
+                                 .ranks = starts_jobs});
+const Registered flood_surviving({.name = "flood-surviving",
+                                  .measure = [](Run& run) { measure_rates(run, true); },
+                                  .launcher = find_launcher(),
+                                  .part = true});
+const Registered flood_mortal({.name = "flood-mortal",
+                               .measure = [](Run& run) { measure_rates(run, false); },
+                               .part = true});
 const Registered flood_memory({.name = "flood-memory",
                                .summary = "peak memory at 1x and 10x the messages",
                                .measure = measure_memory,
