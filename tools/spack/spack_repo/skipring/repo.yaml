@@ -1,0 +1,3 @@
+repo:
+  namespace: skipring
+  api: v2.0
