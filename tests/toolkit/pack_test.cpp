@@ -118,6 +118,15 @@ TEST_CASE("a false length is refused before it is allocated, also without a chec
   CHECK(is_refused_bare<std::string>(plausible));  // bytes are left over
 }
 
+TEST_CASE("a bool or a bit that is neither 0 nor 1 is refused, also without a checksum") {
+  using Flags = std::pair<bool, bool>;
+  CHECK_FALSE(is_refused_bare<Flags>({std::byte{0}, std::byte{1}}));
+  CHECK(is_refused_bare<Flags>({std::byte{0}, std::byte{2}}));
+  Bytes text;
+  skipring::detail::pack_into(text, cereal::bitset_detail::type::string, std::string("012"));
+  CHECK(is_refused_bare<std::bitset<3>>(text));
+}
+
 TEST_CASE("bare values take just their own bytes") {
   using namespace skipring::detail;
   with_packed(

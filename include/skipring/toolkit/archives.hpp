@@ -116,7 +116,14 @@ void CEREAL_SAVE_FUNCTION_NAME(Packer& archive, const T& value) {
 template <class T>
   requires std::is_arithmetic_v<T> || BareStruct<T>
 void CEREAL_LOAD_FUNCTION_NAME(Unpacker& archive, T& value) {
-  archive.read(std::addressof(value), sizeof value);
+  if constexpr (std::same_as<T, bool>) {
+    std::uint8_t byte = 0;
+    archive.read(&byte, sizeof byte);
+    if (byte > 1) throw cereal::Exception("they hold an impossible bool");
+    value = byte == 1;
+  } else {
+    archive.read(std::addressof(value), sizeof value);
+  }
 }
 
 template <class T>

@@ -79,6 +79,8 @@ void load_values(std::span<const std::byte> bytes, T&... values) {
     archive.finish();
   } catch (const cereal::Exception& error) {
     throw_cannot_unpack(type_names<T...>(), error.what());
+  } catch (const std::invalid_argument& error) {  // such as a std::bitset's, of its text
+    throw_cannot_unpack(type_names<T...>(), error.what());
   }
 }
 
