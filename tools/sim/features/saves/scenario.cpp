@@ -139,13 +139,16 @@ class Rank final : public Actor, pool::Program, features::saves::Saves::Host {
       task(archive);
     });
   }
+  void crash_soon() {
+    world_.faults.crash_soon(process_, world_.random.below(world_.audit.processes()));
+  }
   void joined(const Outset* /*outset*/) override {}
   std::vector<features::pool::Excerpt> cut_pools(std::uint64_t cut) override {
     return workers_.pools.take_cut(cut);
   }
   void write(features::saves::Draft draft) override {
     has_written_global_ = draft.global.has_value();
-    if (!draft.excerpts.empty() && world_.random.one_in(200)) world_.faults.crash_soon(process_);
+    if (!draft.excerpts.empty() && world_.random.one_in(200)) crash_soon();
     on_disk([this, draft = std::move(draft)](Archive& archive) {
       if (start_.failure_odds > 0 && world_.random.one_in(start_.failure_odds)) {
         return saves_.written(draft.id, {.failure = "the disk is full"});
@@ -179,7 +182,7 @@ class Rank final : public Actor, pool::Program, features::saves::Saves::Host {
   }
   void fetch(const features::pool::ShareTicket& ticket,
              std::vector<features::saves::JobsFile> files, features::pool::Share share) override {
-    if (world_.random.one_in(20)) world_.faults.crash_soon(process_);
+    if (world_.random.one_in(20)) crash_soon();
     on_disk([=, this](Archive& archive) mutable {
       for (const auto& file : files) archive.add_jobs(*start_.outset.origin, file, share);
       workers_.pools.on_share(ticket, share);
