@@ -2,8 +2,8 @@
 mpi: [mpich]
 python: ['3.12']
 
-# The package also runs on any later MPICH 4, but survival needs this one. Builds whose names do not
-# start with h are empty: they stand for the system's own MPI.
+# The package also runs on any later MPICH 4. Builds whose names do not start with h are empty:
+# they stand for the system's own MPI.
 mpich: ['4.2.* h*']
 openmpi: ['5.* h*']
 
