@@ -49,15 +49,26 @@ stage_driven() {
   folder=build-tsan stage_tsan && return "$status"
 }
 
-stage_packaging() {
+# each_way SCRIPT WAY...: counts each as a check. With the tested build's flags, ccache serves them.
+each_way() {
   local way
-  for way in $(tests/packaging/run --list | sed 's/\<cray\>//'); do
-    if SKIPRING_TEST_UNITY=yes tests/packaging/run "$way"; then count 1 0; else count 0 1; fi
+  for way in "${@:2}"; do
+    if SKIPRING_TEST_UNITY=yes "$1" "$way"; then count 1 0; else count 0 1; fi
   done
 }
 
-# Apart from the other ways, because ccache cannot serve it from the tested build.
-stage_cray() { tests/packaging/run cray && count 1 0; }
+stage_install() { each_way tests/packaging/run install; }
+
+# shellcheck disable=SC2046  # the lists are meant to be split
+stage_packaging() { each_way tests/packaging/run $(tests/packaging/run --list | cut -d ' ' -f 2-); }
+
+# shellcheck disable=SC2046
+stage_python() { each_way tests/python/run $(tests/python/run --list); }
+
+# shellcheck disable=SC2046
+stage_pip() { each_way tests/python/run $(tests/python/run --list-wide); }
+
+stage_conda() { tools/conda/check && count 1 0; }
 
 # The later builds are made for speed: without optimisation, and with precompiled headers.
 run_variant() {
@@ -68,7 +79,8 @@ run_variant() {
 # Line tables are enough for a report's stack.
 run_sanitized() {
   local flags='-g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
-  run_variant "-Db_sanitize=$1" "-Dcpp_args=$flags" "-Dc_args=$flags" "${@:2}" --no-suite slow
+  run_variant "-Db_sanitize=$1" "-Dcpp_args=$flags" "-Dc_args=$flags" "${@:2}" \
+    --no-suite slow --no-suite bench --no-suite slurm --no-suite ci
 }
 
 stage_asan() {
@@ -81,7 +93,17 @@ stage_asan() {
 
 stage_tsan() {
   export TSAN_OPTIONS="halt_on_error=1 second_deadlock_stack=1 suppressions=$root/.ci/tsan.supp"
-  run_sanitized thread "${one_thread_suites[@]}"
+  # The stage `driven` has the examples and the tools too.
+  local left_out=(--no-suite examples --no-suite sat --no-suite launch --no-suite tools)
+  [[ $stage == tsan ]] || left_out=()
+  run_sanitized thread "${one_thread_suites[@]}" "${left_out[@]}"
+}
+
+# solve_with LAUNCHER DEMO
+solve_with() {
+  allow_any_job
+  tests/support/expect-job --limit 120 --output '^Optimal tour length: 140$' -- \
+    "$1" -n 4 "$2" tests/demo/data/rectangle.tsp && count 1 0
 }
 
 # solve_from_install: installs this stage's build, and has that demo solve a TSPLIB file.
@@ -92,20 +114,18 @@ solve_from_install() {
     sed -n "s|^ *\"$root/$folder/\([^\"]*\)\": .*|\1|p" | grep -v '^meson-private/\|\.cmake$')
   ninja -C "$folder" "${targets[@]}" || return
   meson install -C "$folder" --no-rebuild --quiet --destdir "$into" || return
-  allow_any_job
-  tests/support/expect-job --limit 120 --output '^Optimal tour length: 140$' -- \
-    "$(launcher_of "$folder")" -n 4 "$(find "$into" -name skipring-demo)" \
-    tests/demo/data/rectangle.tsp && count 1 0
+  solve_with "$(launcher_of "$folder")" "$(find "$into" -name skipring-demo)"
 }
 
-# Compiles all that is installed against one MPI, and calls each of the libraries.
+# Compiles the libraries, the launcher and the demo against one MPI, and calls each.
 stage_smoke() {
   local build=(--mpi "$1" -Dwerror=true) suites=(--suite c --suite rlo) status=0
   # Debian's MPICH cannot spawn.
   [[ $1 != @(mpich5|openmpi) ]] || suites+=(--suite spawn)
   run_variant "${build[@]}" "${suites[@]}" --no-suite slow || status=1
   run_variant "${build[@]}" 'the halo exchange restarts bit for bit' || status=1
-  solve_from_install && return "$status"
+  ninja -C "build-$stage" tools/demo/skipring-demo tools/launch/skipring-launch || return
+  solve_with "build-$stage"/tools/{launch/skipring-launch,demo/skipring-demo} && return "$status"
 }
 
 # The newest g++, which compiles against glibc 2.28 and sees none of this system's libraries.
