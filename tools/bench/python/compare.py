@@ -37,6 +37,7 @@ def main() -> None:
         for name, job in jobs.items():
             output = subprocess.check_output([arguments.mpiexec, "-n", *job], timeout=300)
             rates[name].append(float(output.split()[0]))
+            print(f"{name}: {rates[name][-1]:.4g}", file=sys.stderr)
     median = {name: statistics.median(values) for name, values in rates.items()}
     executor = max(median["executor"], median["executor + 1"])
     pool_target = min(3, 0.9 * cores / JOB_SECONDS / executor)
