@@ -65,3 +65,7 @@ OPEN_MPI = "Open MPI v5.0.8, package: ..."
 def test_another_mpi_under_mpi4py_is_named(loaded, theirs, name):
     with pytest.raises(ImportError, match=f"built for MPICH 4.0.2, but mpi4py runs on {name} "):
         _process.check_same_mpi("MPICH 4.0.2", loaded, theirs)
+
+
+def test_the_same_open_mpi_is_accepted_with_its_final_nul():
+    assert _process.check_same_mpi("Open MPI v5.0.8", OPEN_MPI, OPEN_MPI + "\0") is None

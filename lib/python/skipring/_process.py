@@ -34,6 +34,7 @@ def _name_in(library_version: str) -> str:
 
 def check_same_mpi(built_for: str, loaded: str, mpi4py_has: str) -> None:
     """Names are also compared, since mpi4py's MPI may have taken the place of the module's own."""
+    mpi4py_has = mpi4py_has.rstrip("\0")  # Open MPI counts it as part of the text
     if loaded == mpi4py_has and ("Open MPI" in built_for) == ("Open MPI" in mpi4py_has):
         return
     raise ImportError(
