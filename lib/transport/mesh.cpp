@@ -174,6 +174,11 @@ bool Mesh::poll(Listener& listener) {
 
 bool Mesh::test_sends() {
   if (sends_.empty()) return false;
+  for (const int process : deaths_.beyond_testing()) {
+    if (std::ranges::count(sent_, process, &std::pair<int, wire::Slice>::first) == 0) continue;
+    link_errors_.emplace_back(process, "it has died");  // and poll() then forgets its sends
+    return true;
+  }
   done_indices_.resize(sends_.size());
   done_statuses_.resize(sends_.size());
   int count = 0;

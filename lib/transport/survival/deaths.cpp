@@ -29,6 +29,12 @@ void Deaths::check_probe(int code) {
   ask_mpi();
 }
 
+const std::set<int>& Deaths::beyond_testing() {
+  if (!must_ask_) return dead_;
+  for (const int rank : ulfm::acknowledge_deaths(comm_)) dead_.insert(rank);
+  return dead_;
+}
+
 void Deaths::ask_mpi() {
   // Open MPI reads its process manager's news in one of every eight turns, and may be idle.
   constexpr int turns = 8;
@@ -36,7 +42,7 @@ void Deaths::ask_mpi() {
   for (int turn = 0, found = 0; turn < turns; ++turn) {
     MPI_Iprobe(MPI_ANY_SOURCE, unused_tag, comm_, &found, MPI_STATUS_IGNORE);
   }
-  for (const int rank : ulfm::acknowledge_deaths(comm_)) dead_.insert(rank);
+  beyond_testing();
   next_question_ = Clock::now() + std::chrono::milliseconds(10);
 }
 

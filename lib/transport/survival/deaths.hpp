@@ -19,6 +19,9 @@ class Deaths {
                                   bool synchronous, MPI_Request& request);
   /// Checks the result of a wildcard probe, which may have failed only to tell of a death.
   void check_probe(int code);
+  /// Those whose sends must be tested no more. Open MPI would cancel a large one, and free its
+  /// state a second time if the reader's last answer is still in the queue.
+  const std::set<int>& beyond_testing();
 
  private:
   using Clock = std::chrono::steady_clock;
