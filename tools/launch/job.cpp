@@ -143,8 +143,8 @@ Verdict Job::verdict(std::optional<int> mpiexec_status) const {
   const std::string starter = name_of(rules_.via);
   const int status = mpiexec_status.value_or(0);
   if (status != 0 && !survives_) return {status, ""};
-  const Verdict cut_short{status, "the job did not finish: " + starter + " ended with status " +
-                                      std::to_string(status)};
+  Verdict cut_short{status, "the job did not finish: " + starter + " ended with status " +
+                                std::to_string(status)};
   // srun goes on without a node or a parent, and fails for them in the end.
   if (status != 0 && rules_.via != Via::srun) return cut_short;
   if (!survives_) {
