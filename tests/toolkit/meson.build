@@ -106,6 +106,12 @@ if mpi_survives
       'output': ['^2 ranks ran 1 job again'],
     },
     pool_job + launched + {
+      'name': 'a replacement leaves out the runs before its checkpoint',
+      'args': ['runs_between_checkpoints'],
+      'ranks': [4],
+      'output': ['^rank 1 began at 3'],
+    },
+    pool_job + launched + {
       'name': 'a rank that dies with its keepers loses the run, and not the next',
       'args': ['too_many_deaths'],
       'ranks': [7],

@@ -1,6 +1,7 @@
 // W2 and T3 for WorkPool: whole programs whose ranks die, join and leave.
 #include "support/scenario.hpp"
 
+#include <skipring/collectives.hpp>
 #include <skipring/toolkit.hpp>
 
 #include <unistd.h>
@@ -141,6 +142,25 @@ SCENARIO(death_inside_a_long_job) {
   for (const auto& part : again) inherited += skipring::unpack<std::uint64_t>(part);
   test::say(std::to_string(again.size()) + " ranks ran " + std::to_string(inherited) +
             " job again");
+}
+
+/// The spare that replaces rank 1 goes on from a checkpoint, and so leaves out the first runs.
+SCENARIO(runs_between_checkpoints) {
+  const skipring::Environment mpi(argc, argv);
+  test::require_world_size();
+  const bool is_doomed = test::rank() == 1;
+  Service service(MPI_COMM_WORLD, {.survive_failures = true, .spares = 1});
+  skipring::WorkPool<std::uint64_t, std::uint64_t> pool(
+      service, "steps", [](std::uint64_t job, auto& context) { context.add(job); });
+  EXPECT(pool.run({100}) == 100);
+  skipring::Collectives collectives(service);
+  const std::uint64_t first = collectives.load_checkpoint().version;
+  for (std::uint64_t step = first; step < 5; ++step) {
+    EXPECT(pool.run({step}) == step);
+    if (is_doomed && step == 3) std::raise(SIGKILL);
+    collectives.checkpoint("");
+  }
+  test::say("rank " + std::to_string(service.rank()) + " began at " + std::to_string(first));
 }
 
 /// On one node, the keepers of rank 1 are ranks 2 and 3. All three stop before any is killed.

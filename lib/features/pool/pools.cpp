@@ -13,6 +13,12 @@ struct SavedPool {
   SKIPRING_FIELDS(id, results, is_open, basis, label, was_stopped)
 };
 
+struct SavedPools {
+  std::vector<SavedPool> pools{};
+  std::vector<std::pair<std::uint64_t, std::vector<CallCount>>> marks{};
+  SKIPRING_FIELDS(pools, marks)
+};
+
 Result compacted(Result result) {
   for (Slice& total : result.totals) total = wire::compact(total);
   return result;
@@ -41,6 +47,26 @@ std::uint64_t Pools::jobs_waiting() const {
   std::uint64_t jobs = 0;
   for (const auto& [id, pool] : pools_) jobs += pool.open_ ? pool.open_->crew().jobs_waiting() : 0;
   return jobs;
+}
+
+void Pools::mark(std::uint64_t checkpoint) {
+  marks_.erase(marks_.begin(), marks_.lower_bound(checkpoint - 1));
+  std::vector<CallCount>& counts = marks_[checkpoint] = {};
+  for (const auto& [id, pool] : pools_) counts.push_back({id, pool.name_, pool.calls_});
+}
+
+std::vector<CallCount> Pools::skip_to(std::uint64_t checkpoint) {
+  std::vector<CallCount> skipped;
+  const auto mark = marks_.find(checkpoint);
+  if (mark == marks_.end()) return skipped;
+  for (const auto& [id, name, calls] : mark->second) {
+    Pool& pool = pools_[id];
+    if (calls <= pool.calls_) continue;
+    skipped.push_back({id, name, calls - pool.calls_});
+    pool.name_ = name;
+    pool.calls_ = calls;
+  }
+  return skipped;
 }
 
 void Pools::cut(std::uint64_t number) {
@@ -214,9 +240,10 @@ protocol::Clue Pools::follow(const protocol::Query& query) const {
 }
 
 Slice Pools::save() const {
-  std::vector<SavedPool> saved;
+  SavedPools saved{.marks = {marks_.begin(), marks_.end()}};
   for (const auto& [id, pool] : pools_) {
-    SavedPool& one = saved.emplace_back(SavedPool{.id = id, .is_open = pool.open_ != nullptr});
+    SavedPool& one =
+        saved.pools.emplace_back(SavedPool{.id = id, .is_open = pool.open_ != nullptr});
     for (const auto& [number, result] : pool.results_) one.results.push_back(result);
     if (pool.open_ && pool.open_->basis()) one.basis = pool.open_->basis()->roster();
     if (pool.open_) one.label = pool.open_->label();
@@ -227,7 +254,9 @@ Slice Pools::save() const {
 
 void Pools::load(const Slice& state) {
   keeps_results_ = true;
-  for (SavedPool& saved : wire::decode<std::vector<SavedPool>>(state)) {
+  auto all = wire::decode<SavedPools>(state);
+  marks_ = {all.marks.begin(), all.marks.end()};
+  for (SavedPool& saved : all.pools) {
     Pool& pool = pools_[saved.id];
     for (Result& result : saved.results)
       pool.results_[pool.ended_++] = compacted(std::move(result));

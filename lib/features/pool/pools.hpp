@@ -53,6 +53,14 @@ class Pool {
   std::list<Early> early_;
 };
 
+/// How often a pool's run() has been called.
+struct CallCount {
+  ObjectId pool = 0;
+  std::string name{};
+  std::uint64_t calls = 0;
+  SKIPRING_FIELDS(pool, name, calls)
+};
+
 class Pools final : public protocol::Feature {
  public:
   using Note = std::remove_const_t<decltype(Peers::note)>;
@@ -65,6 +73,12 @@ class Pools final : public protocol::Feature {
   Pool& pool(ObjectId id) { return pools_[id]; }
   const Counts& counts() const { return peers_.counts; }
   std::uint64_t jobs_waiting() const;
+
+  /// Before the call of Collectives that makes that checkpoint. A checkpoint needs every rank, so
+  /// the member that gives a joining rank its state has marked the one which that rank will load.
+  void mark(std::uint64_t checkpoint);
+  /// The program has loaded that checkpoint. Returns the calls that it thereby leaves out.
+  std::vector<CallCount> skip_to(std::uint64_t checkpoint);
 
   /// Before the first view. The saver is a feature that comes before this one.
   void save_with(Saver& saver) { peers_.saver = &saver; }
@@ -95,8 +109,9 @@ class Pools final : public protocol::Feature {
   Peers peers_;
   std::map<ObjectId, Pool> pools_;
   std::vector<Excerpt> cut_;
-  bool keeps_results_ = false;  // because ranks can join
-  int size_to_come_ = 0;        // while this rank is leaving
+  std::map<std::uint64_t, std::vector<CallCount>> marks_;  // of the last two checkpoints
+  bool keeps_results_ = false;                             // because ranks can join
+  int size_to_come_ = 0;                                   // while this rank is leaving
   // A rank that leaves must know all runs of the view before it hands them over.
   bool holds_begins_ = false;
   bool last_has_begun_ = false;

@@ -2,6 +2,7 @@
 
 #include "features/collectives/binding/driver.hpp"
 #include "features/collectives/reductions.hpp"
+#include "features/pool/binding/driver.hpp"
 #include "features/saves/binding/driver.hpp"
 #include "runtime/core.hpp"
 
@@ -13,6 +14,7 @@ using features::collectives::Answer;
 using features::collectives::Call;
 using features::collectives::CollectivesDriver;
 using features::collectives::Verb;
+using features::pool::PoolDriver;
 using features::saves::Checkpoints;
 using features::saves::SaveDriver;
 
@@ -39,25 +41,24 @@ Answer make_call(detail::Core& core, const CollectivesOptions& options, Call cal
                               &options);
 }
 
+PoolDriver& pools_of(detail::Core& core) { return core.parts().binding<PoolDriver>(); }
 SaveDriver& saves_of(detail::Core& core) { return core.parts().binding<SaveDriver>(); }
 
 /// `local` is null if there is none.
 void make_checkpoint(detail::Core& core, const CollectivesOptions& options, Call call,
                      const Payload* local = nullptr) {
   SaveDriver& saves = saves_of(core);
-  if (!saves.is_on()) {
-    make_call(core, options, std::move(call));
-    return;
-  }
   const CollectivesDriver& driver = driver_of(core);
   make_call(core, options, call, {}, [&] {
+    pools_of(core).mark(driver.version() + 1);
+    if (!saves.is_on()) return;
     Checkpoints::Parts parts{call.global};
     if (local != nullptr) parts.local = Access::share(*local);
     // A save may choose this version when the model has moved on, or is gone.
     if (call.serialize && saves.writes_global()) parts.global = wire::adopt(call.serialize());
     saves.stage(driver.version() + 1, std::move(parts));
   });
-  saves.commit(driver.version(), local != nullptr ? driver.size() : 0);
+  if (saves.is_on()) saves.commit(driver.version(), local != nullptr ? driver.size() : 0);
 }
 
 }  // namespace
@@ -120,8 +121,11 @@ void Collectives::broadcast(std::vector<std::byte>& data, int root) {
 Checkpoint Collectives::load_checkpoint() {
   const Answer answer = make_call(*core_, options_, {.signature = {Verb::load}});
   Checkpoints::Parts parts{answer.global, answer.local};
+  const std::uint64_t in_this_job = driver_of(*core_).version();
+  const auto skipped = pools_of(*core_).skip_to(in_this_job);
   if (SaveDriver& saves = saves_of(*core_); saves.is_on()) {
-    parts = saves.load(driver_of(*core_).version(), size(), std::move(parts));
+    parts = saves.load(in_this_job, size(), std::move(parts));
+    saves.skip_runs(skipped);
   }
   return {version(), to_vector(*parts.global), to_vector(*parts.local)};
 }

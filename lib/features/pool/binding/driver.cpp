@@ -30,6 +30,16 @@ Pool& PoolDriver::open(ObjectId id, std::string name) {
   return pools_.pool(id);
 }
 
+void PoolDriver::mark(std::uint64_t checkpoint) {
+  const std::lock_guard lock(mutex_);
+  pools_.mark(checkpoint);
+}
+
+std::vector<CallCount> PoolDriver::skip_to(std::uint64_t checkpoint) {
+  const std::lock_guard lock(mutex_);
+  return pools_.skip_to(checkpoint);
+}
+
 std::vector<Excerpt> PoolDriver::take_cut(std::uint64_t number) {
   const std::lock_guard lock(mutex_);
   return pools_.take_cut(number);

@@ -22,6 +22,8 @@ class PoolDriver final : public runtime::Binding, protocol::Feature {
   Pool& open(ObjectId id, std::string name);
 
   // See Pools. Only the progress thread calls the last two.
+  void mark(std::uint64_t checkpoint);
+  std::vector<CallCount> skip_to(std::uint64_t checkpoint);
   void save_with(Saver& saver) { pools_.save_with(saver); }
   std::vector<Excerpt> take_cut(std::uint64_t number);
   void on_share(const ShareTicket& ticket, const Share& share);

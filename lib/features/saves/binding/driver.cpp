@@ -155,6 +155,11 @@ pool::RunLabel SaveDriver::label_run(const std::string& pool, const std::string&
   return label;
 }
 
+void SaveDriver::skip_runs(const std::vector<pool::CallCount>& skipped) {
+  const std::lock_guard lock(mutex_);
+  for (const pool::CallCount& count : skipped) runs_[count.name] += count.calls;
+}
+
 bool SaveDriver::writes_global() const {
   const runtime::Membership& membership = context_.gate.membership;
   return membership.rank() == membership.shown().view.members.front();

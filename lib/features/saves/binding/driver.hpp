@@ -21,6 +21,8 @@ class SaveDriver final : public runtime::Binding, Saves::Host {
   void declare_best(const std::string& name, const std::string& type);
   /// For the next run of that pool.
   pool::RunLabel label_run(const std::string& pool, const std::string& types, std::uint64_t roots);
+  /// After load(), on a rank that has joined: the runs that the others made before that checkpoint.
+  void skip_runs(const std::vector<pool::CallCount>& skipped);
 
   // For the one thread that is in a call of Collectives. `version` and `ranks` are what the
   // participant counts, which knows nothing of earlier jobs.
