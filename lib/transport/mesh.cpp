@@ -38,10 +38,9 @@ Mesh::Mesh(Communicator comm, int node, bool wake_socket, const std::function<vo
   const std::vector<Card> cards =
       comm_.allgather(Card{counter_.address(), node, threads::own_cores()}, before_sleep);
   bool reaches_all = true;
-  std::vector<cpu_set_t> masks;
   for (int process = 0; const Card& card : cards) {
     nodes_.push_back(static_cast<int>(card.node));
-    if (card.node == node) masks.push_back(card.cores);
+    if (card.node == node) cores_[process] = card.cores;
     if (card.node == node && process != self) {
       auto bell = Doorbell::attach(card.bell);
       reaches_all = reaches_all && bell != nullptr;
@@ -50,7 +49,6 @@ Mesh::Mesh(Communicator comm, int node, bool wake_socket, const std::function<vo
     ++process;
   }
   if (!reaches_all) bells_.clear();
-  crowding_ = threads::crowding_of(cards[self].cores, masks);
 
   const std::vector<int> rings = comm_.allgather(reaches_all ? 1 : 0, before_sleep);
   for (int process = 0; process < comm_.size(); ++process) {
@@ -76,6 +74,14 @@ Mesh::~Mesh() {
   while (!sources_.empty()) forget(sources_.begin()->first);
   counter_.retire();
   comm_.release();
+}
+
+threads::Crowding Mesh::crowding(const std::function<bool(int)>& works) const {
+  std::vector<cpu_set_t> masks;
+  for (const auto& [process, cores] : cores_) {
+    if (works(process)) masks.push_back(cores);
+  }
+  return threads::crowding_of(cores_.at(comm_.rank()), masks);
 }
 
 void Mesh::send(int process, wire::Frame frame) {

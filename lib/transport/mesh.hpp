@@ -52,7 +52,8 @@ class Mesh {
   static int roll_tag(std::uint64_t epoch) { return 10000 + view_tag(epoch); }
   static int spawn_tag(std::uint64_t epoch) { return 20000 + view_tag(epoch); }
   const std::vector<int>& nodes() const { return nodes_; }
-  threads::Crowding crowding() const { return crowding_; }
+  /// Among the processes for which `works` holds, as it must for this one.
+  threads::Crowding crowding(const std::function<bool(int)>& works) const;
 
   void send(int process, wire::Frame frame);
   /// Wakes those that have been sent to.
@@ -126,7 +127,7 @@ class Mesh {
   Deaths deaths_;
   FrameCounter counter_;
   std::vector<int> nodes_;
-  threads::Crowding crowding_;
+  std::map<int, cpu_set_t> cores_;  // of the processes on this node
   std::map<int, Peer> bells_;
   std::vector<bool> announces_;  // by process: whether it counts its frames on this one's bell
   bool all_announce_ = true;

@@ -29,7 +29,10 @@ class Network {
   /// them.
   MeshGroup group_of(const std::vector<int>& processes) const;
   bool is_on_this_node(int process) const { return links_[process].on_this_node; }
-  threads::Crowding crowding() const { return groups_.back().mesh->crowding(); }
+  threads::Crowding crowding(const std::function<bool(int)>& works) const {
+    const MeshGroup& all = groups_.back();
+    return all.mesh->crowding([&](int rank) { return works(all.processes[rank]); });
+  }
   /// Whether a process that was spawned with this one, or before it, has closed its links.
   bool has_been_left() const { return groups_.front().mesh->has_been_left(); }
 

@@ -62,6 +62,14 @@ TEST_CASE("a frame whose sender died before announcing it hides no other frame")
   test::barrier();
 }
 
+TEST_CASE("a process that does not work, such as a spare, is no rival for a core") {
+  const Mesh mesh(Communicator::duplicate(MPI_COMM_WORLD), 0);
+  const threads::Crowding alone = mesh.crowding([](int rank) { return rank == test::rank(); });
+  CHECK(alone.rivals == 1);
+  CHECK(!alone.shared);
+  CHECK(mesh.crowding([](int) { return true; }).rivals == test::size());
+}
+
 TEST_CASE("a frame that has arrived is read although a send to its sender fails") {
   Mesh mesh(Communicator::duplicate(MPI_COMM_WORLD), test::rank());
   Senders senders;

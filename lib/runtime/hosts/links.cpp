@@ -1,7 +1,6 @@
 #include "runtime/hosts/links.hpp"
 
 #include "runtime/job/lingerer.hpp"
-#include "threads/scheduling.hpp"
 #include "transport/survival/roll_call.hpp"
 
 namespace skipring::runtime {
@@ -11,9 +10,7 @@ Links::Links(const Context& context, std::unique_ptr<transport::Network> network
     : gate_(context.gate),
       observer_(context.observer),
       network_(std::move(network)),
-      fragility_(std::move(fragility)) {
-  threads::home::note(network_->crowding());
-}
+      fragility_(std::move(fragility)) {}
 
 void Links::transmit(int process, wire::Frame frame) {
   observer_.counters.frames_sent.add();

@@ -1,5 +1,6 @@
 #include "runtime/hosts/views.hpp"
 
+#include "threads/scheduling.hpp"
 #include "topology/route_names.hpp"
 #include "transport/survival/launcher.hpp"
 
@@ -10,6 +11,11 @@ std::string list_of(const std::vector<int>& ranks) {
   std::string text;
   for (const int rank : ranks) text.append(text.empty() ? "" : " ").append(std::to_string(rank));
   return "[" + text + "]";
+}
+
+/// Spares sleep, so they are no rivals for a core.
+void note_crowding(const transport::Network& network, const protocol::Layout& layout) {
+  threads::home::note(network.crowding([&](int process) { return layout.rank_of(process) >= 0; }));
 }
 
 }  // namespace
@@ -26,6 +32,7 @@ Views::Views(const Context& context, protocol::Node& node, Links& links,
 void Views::start(const std::shared_ptr<const protocol::Layout>& layout, int process) {
   if (!layout) return;
   size_windows(*layout);
+  if (layout->rank_of(process) >= 0) note_crowding(links_.network(), *layout);
   gate_.membership.enter(protocol::first_view(layout, process));
   // The first callback may start as soon as the node does, so that waits for the first turn.
   gate_.submit(Command{[this, layout](Generation) { node_.start(layout); }});
@@ -55,6 +62,7 @@ void Views::enter_view(const protocol::ViewChange& change) {
   }
   layout_ = change.layout;
   size_windows(*layout_);
+  if (change.rank >= 0) note_crowding(links_.network(), *layout_);
   gate_.announce(topic::windows);
   if (context_.observer.trace) context_.observer.trace->entered(change);
   log_view(change.view);
