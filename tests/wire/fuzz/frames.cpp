@@ -16,15 +16,14 @@ void decode_again(const wire::Slice& bytes) {
 }
 
 /// What records and features carry. The types of records go on beyond the last for them.
-constexpr std::array<void (*)(const wire::Slice&), 8> messages{
-    decode_again<Prepare>,
-    decode_again<Promise>,
-    decode_again<Accept>,
-    decode_again<Commit>,
-    decode_again<Settlement>,
-    decode_again<StateHeader>,
-    decode_again<Verdict>,
-    [](const wire::Slice& bytes) { features::pool::message::decode(bytes); }};
+constexpr std::array<void (*)(const wire::Slice&), 8> messages{decode_again<Prepare>,
+                                                               decode_again<Promise>,
+                                                               decode_again<Accept>,
+                                                               decode_again<Commit>,
+                                                               decode_again<Settlement>,
+                                                               decode_again<StateHeader>,
+                                                               decode_again<Verdict>,
+                                                               [](const wire::Slice& bytes) { features::pool::message::decode(bytes); }};
 
 void read_record(const wire::Slice& head, const wire::Record& record) {
   const wire::Slice fields = wire::share(head, record.fields);
