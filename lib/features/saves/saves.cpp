@@ -200,7 +200,8 @@ void Saves::committed(SaveId id, bool succeeded) {
 void Saves::close() {
   view_.is_closed = true;
   if (!is_first()) return send_up({Message::Kind::closed});
-  if (has_failed_) tried_.reset();
+  // A save soon after a change of view lacks the checkpoint if a new rank had yet to load its part.
+  if (has_failed_ || epoch_ > 0) tried_.reset();
 }
 
 void Saves::lead(Time now) {
