@@ -23,11 +23,15 @@ int launcher_descriptor() {
   return descriptor;
 }
 
+enum class AbortEntry { mpi, pmpi };
+
 // Under ULFM and srun, the others would go on for a moment, and might even finish.
+template <AbortEntry Which>
 void make_abort_fragile() {
+  constexpr const char* name = Which == AbortEntry::mpi ? "MPI_Abort" : "PMPI_Abort";
   using Abort = int (*)(MPI_Comm, int);
   static std::atomic<Abort> next_abort = nullptr;
-  void* const next = dlsym(RTLD_DEFAULT, "MPI_Abort");
+  void* const next = dlsym(RTLD_DEFAULT, name);
   if (next == nullptr) return;  // MPI is linked statically
   next_abort = reinterpret_cast<Abort>(next);
   const Abort abort = [](MPI_Comm comm, int status) {
@@ -35,7 +39,7 @@ void make_abort_fragile() {
     return next_abort.load()(comm, status);
   };
   loader::stay_loaded();
-  loader::redirect("MPI_Abort", next, reinterpret_cast<void*>(abort));
+  loader::redirect(name, next, reinterpret_cast<void*>(abort));
 }
 
 }  // namespace
@@ -80,7 +84,10 @@ void require_survival() {
 void prepare_survival() {
   ucx_sends::guard(mpi_library());
   static std::once_flag redirected;
-  std::call_once(redirected, make_abort_fragile);
+  std::call_once(redirected, [] {
+    make_abort_fragile<AbortEntry::mpi>();
+    make_abort_fragile<AbortEntry::pmpi>();  // which Open MPI's Fortran bindings call
+  });
 }
 
 void leave_without_finalize() { ulfm::sign_off(); }
