@@ -88,10 +88,12 @@ SCENARIO(late_call) {
   test::require_world_size();
   const std::vector<std::int64_t> parents = test::allgather(getppid());
   skipring::Service(MPI_COMM_WORLD, {.survive_failures = true}).shutdown();
+  // Hydra reaps no parent until all have ended. A zombie has a process id, but no program.
+  const std::string program = "/proc/" + std::to_string(parents[1]) + "/exe";
   for (int turns = 0; test::rank() == 0 && turns < 100;) {
     int found = 0;
     MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
-    if (kill(static_cast<pid_t>(parents[1]), 0) != 0) ++turns;
+    if (access(program.c_str(), F_OK) != 0) ++turns;
     usleep(1000);
   }
   int own = test::rank();
