@@ -1,5 +1,7 @@
 """Whole programs, which end or lose processes. The first argument names the one to run."""
 
+import atexit
+import concurrent.futures
 import gc
 import os
 import signal
@@ -25,6 +27,15 @@ def say(line):
 
 def die():
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def left_open_with_an_executor():
+    """Each rank's message is sent, and so handled, after Python has ended the executor."""
+    service = skipring.Service(
+        executor=concurrent.futures.ThreadPoolExecutor(1).submit,
+        on_message={0: lambda message: say(f"got {message.value}")},
+    )
+    atexit.register(service.send, RANK, RANK)
 
 
 def skipring_first():

@@ -22,6 +22,10 @@ def test_services_left_open_or_dropped_end_at_exit():
     assert sorted(lines) == ["got 0 on 0", "got 0 on 1", "got 1 on 0", "got 1 on 1"]
 
 
+def test_a_service_left_open_outlasts_its_executor():
+    assert sorted(scenario(2, "left_open_with_an_executor").splitlines()) == ["got 0", "got 1"]
+
+
 def test_finalize_ends_an_open_service_with_its_callbacks():
     output = scenario(2, "finalize_with_an_open_service", launcher=LAUNCH)
     assert sorted(output.splitlines()) == ["got 0", "got 1"]

@@ -3,7 +3,7 @@
 import enum
 import os
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -80,6 +80,16 @@ def _path_of(path: Any) -> bytes:
     return os.fsencode(path)
 
 
+def _execute(executor: Callable[[Callable[[], None]], object], task: Callable[[], None]) -> None:
+    try:
+        executor(task)
+    except RuntimeError as error:
+        # Python ends its executors before a service that was left open can shut down.
+        if "interpreter shutdown" not in str(error):
+            raise
+        task()
+
+
 def native_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
     """Leaves the checks of numbers, and of the keywords' names, to the native module."""
     keywords = {name: value for name, value in given.items() if value is not None}
@@ -88,6 +98,9 @@ def native_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
     if "judge" in keywords:
         judge = keywords["judge"]
         keywords["judge"] = lambda proposal: plain_vote(judge(proposal))
+    if "executor" in keywords:
+        executor = keywords["executor"]
+        keywords["executor"] = lambda task: _execute(executor, task)
     if "save_state" in keywords:
         save_state = keywords["save_state"]
         keywords["save_state"] = lambda: pickle.dumps(save_state(), PROTOCOL)
