@@ -146,6 +146,19 @@ void halve(long jobs, CountingPool::Context& pool) {
   if (jobs > 2) pool.spawn((jobs - 1) / 2);
 }
 
+TEST_CASE("D1: no pool's run is saved once it may rest on the total of a stopped one") {
+  Directory directory;
+  for (const bool stops : {true, false}) {
+    directory.start(2, [stops](Service& service) {
+      Stop stop(service, "enough");
+      if (stops) stop.request();
+      const long total = CountingPool(service, "first", halve, {.stop = &stop}).run({500});
+      CHECK((total == 500) != stops);
+      CHECK(CountingPool(service, "second", halve).run({total + 1}) == total + 1);
+    });
+  }
+}
+
 TEST_CASE("D1: runs that have ended are saved at once, and return their totals without a job") {
   Directory directory;
   directory.start(size(), [](Service& service) {

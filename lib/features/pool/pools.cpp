@@ -9,14 +9,14 @@ struct SavedPool {
   bool is_open = false;
   std::optional<protocol::Roster> basis{};
   std::optional<RunLabel> label{};
-  bool was_stopped = false;
-  SKIPRING_FIELDS(id, results, is_open, basis, label, was_stopped)
+  SKIPRING_FIELDS(id, results, is_open, basis, label)
 };
 
 struct SavedPools {
   std::vector<SavedPool> pools{};
   std::vector<std::pair<std::uint64_t, std::vector<CallCount>>> marks{};
-  SKIPRING_FIELDS(pools, marks)
+  bool was_stopped = false;
+  SKIPRING_FIELDS(pools, marks, was_stopped)
 };
 
 Result compacted(Result result) {
@@ -139,7 +139,7 @@ bool Pools::receive(ObjectId id, Pool& pool, Pool::Early& message) {
     pool.is_wanted_ = true;
     pool.wanted_label_ = std::move(call->label);
   } else if (auto* begin = std::get_if<message::Begin>(&message.body)) {
-    if (pool.was_stopped_) begin->label.reset();
+    if (was_stopped_) begin->label.reset();
     if (begin->label) peers_.saver->begun();
     pool.open_ = std::make_unique<Run>(channel, std::move(begin->label));
     pool.open_->enter_view();
@@ -162,7 +162,7 @@ void Pools::end_run(Pool& pool, message::End end) {
   if (const auto& label = pool.open_->label()) {
     peers_.saver->ended(*label, result.fault || end.is_partial ? nullptr : &result.totals);
   }
-  pool.was_stopped_ |= end.is_partial && !result.fault;
+  was_stopped_ |= end.is_partial && !result.fault;
   pool.open_.reset();
   pool.is_wanted_ = pool.is_announced_ = false;
 }
@@ -240,14 +240,13 @@ protocol::Clue Pools::follow(const protocol::Query& query) const {
 }
 
 Slice Pools::save() const {
-  SavedPools saved{.marks = {marks_.begin(), marks_.end()}};
+  SavedPools saved{.marks = {marks_.begin(), marks_.end()}, .was_stopped = was_stopped_};
   for (const auto& [id, pool] : pools_) {
     SavedPool& one =
         saved.pools.emplace_back(SavedPool{.id = id, .is_open = pool.open_ != nullptr});
     for (const auto& [number, result] : pool.results_) one.results.push_back(result);
     if (pool.open_ && pool.open_->basis()) one.basis = pool.open_->basis()->roster();
     if (pool.open_) one.label = pool.open_->label();
-    one.was_stopped = pool.was_stopped_;
   }
   return wire::encode(saved);
 }
@@ -255,12 +254,12 @@ Slice Pools::save() const {
 void Pools::load(const Slice& state) {
   keeps_results_ = true;
   auto all = wire::decode<SavedPools>(state);
+  was_stopped_ = all.was_stopped;
   marks_ = {all.marks.begin(), all.marks.end()};
   for (SavedPool& saved : all.pools) {
     Pool& pool = pools_[saved.id];
     for (Result& result : saved.results)
       pool.results_[pool.ended_++] = compacted(std::move(result));
-    pool.was_stopped_ = saved.was_stopped;
     if (!saved.is_open) continue;
     if (saved.label) peers_.saver->begun();
     std::shared_ptr<const protocol::Layout> basis;

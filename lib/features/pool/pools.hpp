@@ -48,8 +48,6 @@ class Pool {
   bool is_wanted_ = false;     // a rank below this one has called the next run
   bool is_announced_ = false;  // that has been passed on in this view
   std::optional<RunLabel> wanted_label_;
-  // Later runs are not saved: their roots may rest on a total that the next job will not see.
-  bool was_stopped_ = false;
   std::list<Early> early_;
 };
 
@@ -110,8 +108,10 @@ class Pools final : public protocol::Feature {
   std::map<ObjectId, Pool> pools_;
   std::vector<Excerpt> cut_;
   std::map<std::uint64_t, std::vector<CallCount>> marks_;  // of the last two checkpoints
-  bool keeps_results_ = false;                             // because ranks can join
-  int size_to_come_ = 0;                                   // while this rank is leaving
+  // No pool's later runs are saved: they may rest on a total that the next job will not see.
+  bool was_stopped_ = false;
+  bool keeps_results_ = false;  // because ranks can join
+  int size_to_come_ = 0;        // while this rank is leaving
   // A rank that leaves must know all runs of the view before it hands them over.
   bool holds_begins_ = false;
   bool last_has_begun_ = false;

@@ -35,7 +35,7 @@ void DirectoryDisk::refuse(Errc code, const std::string& why) const {
 
 void DirectoryDisk::claim() {
   try {
-    fs::create_directories(directory_);
+    if (fs::create_directories(directory_)) sync_folder(directory_ / "..");
     lock_.emplace(open_path(directory_ / lock_name, O_RDWR | O_CREAT));
   } catch (const std::system_error& error) {
     refuse(Errc::invalid_argument, "cannot be written: " + error.code().message());
@@ -54,6 +54,14 @@ void DirectoryDisk::share() {
                error.code().message());
   }
   lock(F_RDLCK);
+}
+
+// Closing is not enough: a forked child shares the lock.
+void DirectoryDisk::release() {
+  struct flock whole{};
+  whole.l_type = F_UNLCK;
+  if (lock_) fcntl(lock_->get(), F_OFD_SETLK, &whole);
+  lock_.reset();
 }
 
 // Unlike flock(), this kind of lock changes from exclusive to shared without a gap.

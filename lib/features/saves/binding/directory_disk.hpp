@@ -22,7 +22,7 @@ class DirectoryDisk final : public Disk {
   void claim();
   /// For the others, afterwards.
   void share();
-  void release() { lock_.reset(); }
+  void release();
 
   std::uint64_t bytes_written() const { return bytes_written_; }
 

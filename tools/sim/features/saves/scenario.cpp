@@ -45,7 +45,7 @@ class Start final : public Scenario {
  private:
   Contents origin_;
   std::set<std::uint64_t> finished_;
-  std::set<std::string> stopped_pools_;
+  bool had_partial_run_ = false;
   std::map<std::uint64_t, bool> is_saved_;
 };
 
@@ -233,10 +233,9 @@ void Start::returned(int process, std::uint64_t tree, Total total,
   if (!flaw.empty()) audit.fail(process, "D1: in the total of search ", tree, ", ", flaw);
   if (!is_stopped) finished_.insert(tree);
 
-  const bool is_saved =
-      is_saved_.try_emplace(tree, !stopped_pools_.contains(search.label.pool)).first->second;
+  const bool is_saved = is_saved_.try_emplace(tree, !had_partial_run_).first->second;
   const bool is_partial = !search.flaw(total, &nothing, entry).empty();
-  if (is_partial) stopped_pools_.insert(search.label.pool);
+  had_partial_run_ |= is_partial;
   if (world.plan.views_change() || !is_saved) return;
   std::ranges::sort(total);
   if (!std::ranges::includes(total, origin_.totals[tree])) {
