@@ -116,7 +116,7 @@ void measure_case(const Request& request, int ranks, const Case& loss) {
     if (loss.recovers) return lines_done == ranks;
     const auto is_done = [&](int process) {
       const std::size_t left = machine.node(process).layout()->processes().size();
-      return dead.contains(process) || left + dead.size() == std::size_t(ranks + spares);
+      return dead.contains(process) || std::cmp_equal(left + dead.size(), ranks + spares);
     };
     while (level < ranks + spares && is_done(level)) ++level;
     return level == ranks + spares;

@@ -47,7 +47,9 @@ class Detector {
     std::vector<int> silent;
     for (const int process : watched) {
       std::int64_t& beats = silence_[process];
-      if ((counts || !is_doubt(beats)) && ++beats > patience()) {
+      const bool is_counted = counts || !is_doubt(beats);
+      if (is_counted) ++beats;
+      if (is_counted && beats > patience()) {
         silent.push_back(process);
       } else {
         send_message(context_, process, encode_message(RosterMessage::ping));

@@ -95,7 +95,8 @@ void RosterPaxos::beat(Time now) {
   }
 
   const bool has_put_off = std::exchange(instance_.attempts_this_beat, 0) > most_attempts_per_beat;
-  const bool has_waited = instance_.excused_beats > 0 && --instance_.excused_beats == 0;
+  const bool has_waited = instance_.excused_beats == 1;
+  if (instance_.excused_beats > 0) --instance_.excused_beats;
   std::ranges::copy(silent, std::back_inserter(instance_.accused));
   if (add_suspects(silent) || has_put_off || has_waited) reconsider();
 }
