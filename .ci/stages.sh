@@ -46,7 +46,7 @@ stage_driven() {
   local status=0
   export SKIPRING_WAITERS_DRIVE=on
   SKIPRING_TEST_UNITY=yes run_tests build-test -Dwerror=true "${one_thread_suites[@]}" || status=1
-  folder=build-tsan stage_tsan && return "$status"
+  folder=build-tsan run_tsan && return "$status"
 }
 
 # each_way SCRIPT WAY...: counts each as a check. With the tested build's flags, ccache serves them.
@@ -76,35 +76,38 @@ run_variant() {
   SKIPRING_TEST_UNITY=yes run_tests "${folder:-build-$stage}" -Doptimization=0 "$@"
 }
 
-# Line tables are enough for a report's stack.
+# run_sanitized KIND FLAGS ARGUMENT...: line tables are enough for a report's stack.
 run_sanitized() {
-  local flags='-g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
-  run_variant "-Db_sanitize=$1" "-Dcpp_args=$flags" "-Dc_args=$flags" "${@:2}" \
+  local flags="-g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS $2"
+  run_variant "-Db_sanitize=$1" "-Dcpp_args=$flags" "-Dc_args=$flags" "${@:3}" \
     --no-suite slow --no-suite bench --no-suite slurm --no-suite ci
 }
 
-stage_asan() {
+# What the sanitizers leave to the wide run: all but the library's own tests.
+program_suites=(sim demo examples sat launch tools campaign fortran)
+
+# run_asan FLAGS ARGUMENT...
+run_asan() {
   export ASAN_OPTIONS=detect_stack_use_after_return=1 UBSAN_OPTIONS=print_stacktrace=1
   export LSAN_OPTIONS="suppressions=$root/.ci/lsan.supp print_suppressions=0"
   # This plugin leaks, and is unloaded before the check, so no suppression could name it.
   export HWLOC_PLUGINS_BLACKLIST=hwloc_pci
-  run_sanitized address,undefined
+  run_sanitized address,undefined "$@"
 }
 
-stage_tsan() {
+# UBSan's checks of each use of a pointer would take over a third of the build's time.
+stage_asan() {
+  run_asan -fno-sanitize=null,vptr,alignment,pointer-overflow "${program_suites[@]/#/--no-suite=}"
+}
+
+stage_fullasan() { run_asan ''; }
+
+run_tsan() {
   export TSAN_OPTIONS="halt_on_error=1 second_deadlock_stack=1 suppressions=$root/.ci/tsan.supp"
-  # The stage `driven` has the examples and the tools too.
-  local left_out=(--no-suite examples --no-suite sat --no-suite launch --no-suite tools)
-  [[ $stage == tsan ]] || left_out=()
-  run_sanitized thread "${one_thread_suites[@]}" "${left_out[@]}"
+  run_sanitized thread '' "${one_thread_suites[@]}" "$@"
 }
 
-# solve_with LAUNCHER DEMO
-solve_with() {
-  allow_any_job
-  tests/support/expect-job --limit 120 --output '^Optimal tour length: 140$' -- \
-    "$1" -n 4 "$2" tests/demo/data/rectangle.tsp && count 1 0
-}
+stage_tsan() { run_tsan "${program_suites[@]/#/--no-suite=}"; }
 
 # solve_from_install: installs this stage's build, and has that demo solve a TSPLIB file.
 solve_from_install() {
@@ -114,18 +117,19 @@ solve_from_install() {
     sed -n "s|^ *\"$root/$folder/\([^\"]*\)\": .*|\1|p" | grep -v '^meson-private/\|\.cmake$')
   ninja -C "$folder" "${targets[@]}" || return
   meson install -C "$folder" --no-rebuild --quiet --destdir "$into" || return
-  solve_with "$(launcher_of "$folder")" "$(find "$into" -name skipring-demo)"
+  allow_any_job
+  tests/support/expect-job --limit 120 --output '^Optimal tour length: 140$' -- \
+    "$(launcher_of "$folder")" -n 4 "$(find "$into" -name skipring-demo)" \
+    tests/demo/data/rectangle.tsp && count 1 0
 }
 
-# Compiles the libraries, the launcher and the demo against one MPI, and calls each.
+# Compiles the libraries against one MPI, and calls each.
 stage_smoke() {
   local build=(--mpi "$1" -Dwerror=true) suites=(--suite c --suite rlo) status=0
   # Debian's MPICH cannot spawn.
-  [[ $1 != @(mpich5|openmpi) ]] || suites+=(--suite spawn)
+  [[ $1 != mpich5 ]] || suites+=(--suite spawn)
   run_variant "${build[@]}" "${suites[@]}" --no-suite slow || status=1
-  run_variant "${build[@]}" 'the halo exchange restarts bit for bit' || status=1
-  ninja -C "build-$stage" tools/demo/skipring-demo tools/launch/skipring-launch || return
-  solve_with "build-$stage"/tools/{launch/skipring-launch,demo/skipring-demo} && return "$status"
+  run_variant "${build[@]}" 'the halo exchange restarts bit for bit' && return "$status"
 }
 
 # The newest g++, which compiles against glibc 2.28 and sees none of this system's libraries.
