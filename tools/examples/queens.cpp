@@ -32,5 +32,6 @@ int main(int argc, char** argv) {
     }
   });
   const long solutions = search.run({Board{}});
+  service.shutdown();  // settles who prints
   if (service.rank() == service.view().members.front()) std::cout << solutions << " solutions\n";
 }

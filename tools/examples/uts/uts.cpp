@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
   const auto start = std::chrono::steady_clock::now();
   const long nodes = search.run({tree->root()});
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  service.shutdown();  // settles who prints
   if (service.rank() == service.view().members.front()) {
     std::cout << nodes << " nodes in " << time.count() << " s\n";
   }
