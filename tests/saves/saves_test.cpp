@@ -307,6 +307,7 @@ TEST_CASE("D2: a full disk is a warning, leaves the last save, and is tried agai
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit full{64, usual.rlim_max};
   for (const bool is_cleared : {false, true}) {
+    std::uint64_t made = 0;
     directory.start(size(), [&](Service& service) {
       if (rank() == last_rank()) setrlimit(RLIMIT_FSIZE, &full);
       CHECK(count_on(service) == 1);
@@ -314,9 +315,13 @@ TEST_CASE("D2: a full disk is a warning, leaves the last save, and is tried agai
       CHECK(service.stats().saves_made == 0);
       service.quiesce().get();
       if (is_cleared) setrlimit(RLIMIT_FSIZE, &usual);
+      service.shutdown();
+      made = service.stats().saves_made;
     });
     setrlimit(RLIMIT_FSIZE, &usual);
-    CHECK(directory.folders().size() == (is_cleared ? 2 : 1));
+    CHECK((made > 0) == is_cleared);
+    // One that is under way may succeed too, before the one at shutdown.
+    CHECK(directory.folders().size() == 1 + std::min<std::uint64_t>(made, 2));
   }
   CHECK(directory.has_logged({"a save has failed", "on rank " + std::to_string(last_rank())}));
   expect_version(directory, 2);
