@@ -41,12 +41,10 @@ stage_test() {
   conda_mpi openmpi >/dev/null && SKIPRING_TEST_UNITY=yes run_tests build-test -Dwerror=true
 }
 
-# S1: the tests that have a service, and ThreadSanitizer's, with the waiting threads driving.
+# S1: the tests that have a service, with the waiting threads driving.
 stage_driven() {
-  local status=0
-  export SKIPRING_WAITERS_DRIVE=on
-  SKIPRING_TEST_UNITY=yes run_tests build-test -Dwerror=true "${one_thread_suites[@]}" || status=1
-  folder=build-tsan run_tsan && return "$status"
+  SKIPRING_WAITERS_DRIVE=on SKIPRING_TEST_UNITY=yes \
+    run_tests build-test -Dwerror=true "${one_thread_suites[@]}" --no-suite slow
 }
 
 # each_way SCRIPT WAY...: counts each as a check. With the tested build's flags, ccache serves them.
@@ -70,44 +68,52 @@ stage_pip() { each_way tests/python/run $(tests/python/run --list-wide); }
 
 stage_conda() { tools/conda/check && count 1 0; }
 
-# The later builds are made for speed: without optimisation, and with precompiled headers.
+# The later builds are made for speed: without optimisation.
 run_variant() {
-  export UNITY_PRECOMPILED=$root/build-precompiled
   SKIPRING_TEST_UNITY=yes run_tests "${folder:-build-$stage}" -Doptimization=0 "$@"
 }
 
-# run_sanitized KIND FLAGS ARGUMENT...: line tables are enough for a report's stack.
+# clang 19 reports a deprecated call inside libstdc++ 12's own stable_sort.
+use_clang() { export UNITY_CXX=clang++-19 CC='ccache clang-19' CXXFLAGS=-Wno-deprecated-declarations; }
+
+# run_sanitized KIND ARGUMENT...: with clang, which instruments in half the time of g++.
 run_sanitized() {
-  local flags="-g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS $2"
-  run_variant "-Db_sanitize=$1" "-Dcpp_args=$flags" "-Dc_args=$flags" "${@:3}" \
-    --no-suite slow --no-suite bench --no-suite slurm --no-suite ci
-}
-
-# What the sanitizers leave to the wide run: all but the library's own tests.
-program_suites=(sim demo examples sat launch tools campaign fortran)
-
-# run_asan FLAGS ARGUMENT...
-run_asan() {
+  local flags='-gline-tables-only -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
+  use_clang
   export ASAN_OPTIONS=detect_stack_use_after_return=1 UBSAN_OPTIONS=print_stacktrace=1
   export LSAN_OPTIONS="suppressions=$root/.ci/lsan.supp print_suppressions=0"
+  export TSAN_OPTIONS="halt_on_error=1 second_deadlock_stack=1 suppressions=$root/.ci/tsan.supp"
   # This plugin leaks, and is unloaded before the check, so no suppression could name it.
   export HWLOC_PLUGINS_BLACKLIST=hwloc_pci
-  run_sanitized address,undefined "$@"
+  # gfortran cannot link with clang's runtimes.
+  folder=build-${stage#full} run_variant "-Db_sanitize=$1" -Db_lundef=false -Dfortran=disabled \
+    "-Dcpp_args=$flags $CXXFLAGS" "-Dc_args=$flags" "${@:2}"
 }
 
-# UBSan's checks of each use of a pointer would take over a third of the build's time.
-stage_asan() {
-  run_asan -fno-sanitize=null,vptr,alignment,pointer-overflow "${program_suites[@]/#/--no-suite=}"
+# run_chosen KIND TEST...: Meson would pass over a name that no test has.
+run_chosen() {
+  run_sanitized "$@" || return
+  (($(wc -l <"build-$stage/meson-logs/testlog.json") == $# - 1)) || die "a chosen test is missing"
 }
 
-stage_fullasan() { run_asan ''; }
+# What the sanitizers run on every change: each part of the library once, and a death.
+chosen_tests=('queues, signal, lock and pool' 'guarantees -n 2' 'details -n 3' 'delivery -n 3'
+  'objects -n 2' 'pool -n 2' 'calls -n 3' 'the C interface -n 3' 'a spare replaces rank 0 -n 6'
+  'concurrent_resizes -n 9')
+never_sanitized=(--no-suite slow --no-suite bench --no-suite slurm --no-suite ci)
 
-run_tsan() {
-  export TSAN_OPTIONS="halt_on_error=1 second_deadlock_stack=1 suppressions=$root/.ci/tsan.supp"
-  run_sanitized thread '' "${one_thread_suites[@]}" "$@"
+stage_asan() { run_chosen address,undefined "${chosen_tests[@]}" pack; }
+
+stage_tsan() { run_chosen thread "${chosen_tests[@]}"; }
+
+stage_fullasan() { run_sanitized address,undefined "${never_sanitized[@]}"; }
+
+# Also with the waiting threads driving (S1).
+stage_fulltsan() {
+  local status=0
+  run_sanitized thread "${never_sanitized[@]}" "${one_thread_suites[@]}" || status=1
+  SKIPRING_WAITERS_DRIVE=on run_sanitized thread "${chosen_tests[@]}" && return "$status"
 }
-
-stage_tsan() { run_tsan "${program_suites[@]/#/--no-suite=}"; }
 
 # solve_from_install: installs this stage's build, and has that demo solve a TSPLIB file.
 solve_from_install() {
@@ -142,9 +148,6 @@ use_newest_gcc() {
   export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
   "$UNITY_CXX" --version | head -n 1
 }
-
-# clang 19 reports a deprecated call inside libstdc++ 12's own stable_sort.
-use_clang() { export UNITY_CXX=clang++-19 CC='ccache clang-19' CXXFLAGS=-Wno-deprecated-declarations; }
 
 # Prints the folder of Debian 13's ConcurrentQueue, which is unpacked in the cache and not installed.
 debian_13_queue() {

@@ -39,6 +39,7 @@ is_installed() {
     munge | slurmctld | slurmd) PATH=$PATH:/usr/sbin has "$1" ;;
     libpmix-dev) pkg-config --exists pmix ;;
     iproute2) PATH=$PATH:/usr/sbin has ip ;;
+    libclang-rt-19-dev) [[ -d $(clang-19 --print-resource-dir)/include/sanitizer ]] ;;
     procps) has pgrep ;;
     libcereal-dev) has_header cereal/cereal.hpp ;;
     libarchive-dev) pkg-config --exists libarchive ;;
