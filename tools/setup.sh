@@ -40,6 +40,7 @@ is_installed() {
     libpmix-dev) pkg-config --exists pmix ;;
     iproute2) PATH=$PATH:/usr/sbin has ip ;;
     libclang-rt-19-dev) [[ -d $(clang-19 --print-resource-dir)/include/sanitizer ]] ;;
+    llvm-19) has llvm-symbolizer-19 ;;
     procps) has pgrep ;;
     libcereal-dev) has_header cereal/cereal.hpp ;;
     libarchive-dev) pkg-config --exists libarchive ;;
