@@ -50,6 +50,10 @@ bool mpi_is_finalized() {
 // What lets an MPI give the level that it was asked for, where a setting can hold it back.
 std::optional<std::string> setting_for_threads(const MpiLibrary& mpi) {
   if (mpi.vendor == MpiLibrary::Vendor::cray) return "MPICH_MAX_THREAD_SAFETY=multiple";
+  if (mpi.vendor == MpiLibrary::Vendor::open_mpi &&
+      std::getenv("OMPI_MPI_THREAD_LEVEL") != nullptr) {
+    return "OMPI_MPI_THREAD_LEVEL=3";  // it overrides what MPI_Init_thread is asked for
+  }
   if (mpi.vendor != MpiLibrary::Vendor::mvapich || mpi.version.first > 3) return std::nullopt;
   return mpi.version.first < 3 ? "MV2_ENABLE_AFFINITY=0" : "MVP_ENABLE_AFFINITY=0";
 }

@@ -3,8 +3,8 @@ job_tests += [
   rlo_test + {
     'name': 'an RLO program',
     'ranks': [1, 4],
-    # The library sets these only if they are unset, so its MPI_Init must do the work here.
-    'env': {'MPIR_CVAR_DEFAULT_THREAD_LEVEL': 'MPI_THREAD_SINGLE', 'OMPI_MPI_THREAD_LEVEL': '0'},
+    # The library sets this only if it is unset, so its MPI_Init must do the work here.
+    'env': {'MPIR_CVAR_DEFAULT_THREAD_LEVEL': 'MPI_THREAD_SINGLE'},
     'output': ['^all passed', 'RLO_msg_new_bc: 32769 bytes are more than .* 32768'],
   },
   rlo_test + {

@@ -137,6 +137,16 @@ process_jobs = {
     'suites': ['slow'],
   },
 }
+if mpi_flavour == 'openmpi'
+  process_jobs += {
+    'a variable that lowers the thread level is named': {
+      'args': ['plain_use'],
+      'env': {'OMPI_MPI_THREAD_LEVEL': '0'},
+      'status': 'nonzero',
+      'output': ['export OMPI_MPI_THREAD_LEVEL=3'],
+    },
+  }
+endif
 foreach name, job : process_jobs
   job_tests += {'name': name, 'exe': scenarios, 'args': [name], 'ranks': [2], 'timeout': 60} + job
 endforeach
