@@ -356,7 +356,7 @@ TEST_CASE("idle ranks stop asking, and a stall report names the rank that holds 
   // Whichever rank runs the job, all others log it.
   const std::uint64_t before = service.stats().steal_attempts;
   std::atomic<bool> returned = false;
-  watcher = std::jthread([&] {
+  const std::jthread last_watcher([&] {
     test::wait_until([&] { return returned || log.has_line({"is inside a long job"}); });
     if (!returned) service.broadcast("seen");
   });
