@@ -98,8 +98,8 @@ run_chosen() {
 
 # What the sanitizers run on every change: each part of the library once, and a death.
 chosen_tests=('queues, signal, lock and pool' 'guarantees -n 2' 'details -n 3' 'delivery -n 3'
-  'objects -n 2' 'pool -n 2' 'calls -n 3' 'the C interface -n 3' 'a spare replaces rank 0 -n 6'
-  'concurrent_resizes -n 9')
+  'objects -n 2' 'pool -n 2' 'calls -n 3' 'saves -n 3' 'the C interface -n 3'
+  'a spare replaces rank 0 -n 6' 'concurrent_resizes -n 9')
 never_sanitized=(--no-suite slow --no-suite bench --no-suite slurm --no-suite ci)
 
 stage_asan() { run_chosen address,undefined "${chosen_tests[@]}" pack; }
