@@ -57,6 +57,12 @@ log_writer_lib = static_library(
   pic: true,
 )
 
+# Else a prefetch for writing only reads the line. Processors without the instruction pass over it.
+service_args = cxx.get_supported_arguments('-mprfchw')
+if get_option('default_library') == 'static'
+  service_args += '-DSKIPRING_STATIC_LIBRARY'
+endif
+
 skipring_lib = library(
   'skipring',
   service_sources,
@@ -65,7 +71,7 @@ skipring_lib = library(
   include_directories: [public_include, private_include],
   dependencies: [mpi_dep, threads_dep, dependency('dl'), concurrentqueue_dep, xxhash_dep],
   gnu_symbol_visibility: 'inlineshidden',
-  cpp_args: get_option('default_library') == 'static' ? ['-DSKIPRING_STATIC_LIBRARY'] : [],
+  cpp_args: service_args,
   link_args: export_link_args,
   link_depends: export_map,
   version: meson.project_version(),
