@@ -87,7 +87,7 @@ const Choice& choose(const Document& file, const char* keyword, const Choice (&c
     if (choice.name == entry.word()) return choice;
     names.append(names.empty() ? "" : ", ").append(choice.name);
   }
-  file.fail(entry.line, keyword + (" " + quote(entry.value)) + " is not supported; use " + names);
+  file.fail(entry.line, keyword + (' ' + quote(entry.value)) + " is not supported; use " + names);
 }
 
 const Document::Section& needed_section(const Document& file, const char* keyword) {

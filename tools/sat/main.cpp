@@ -44,7 +44,10 @@ void print_model(const sat::Model& model) {
   std::string line = "v";
   const auto add = [&line](int literal) {
     const std::string word = ' ' + std::to_string(literal);
-    if (line.size() + word.size() > line_width) std::cout << std::exchange(line, "v") + '\n';
+    if (line.size() + word.size() > line_width) {
+      std::cout << line + '\n';
+      line.resize(1);
+    }
     line += word;
   };
   std::ranges::for_each(model, add);

@@ -62,7 +62,7 @@ std::string name_of_jobs(const pool::RunLabel& label, int rank) {
 std::string Archive::folder_of(SaveId id) {
   const auto padded = [](std::uint64_t number, std::size_t digits) {
     const std::string text = std::to_string(number);
-    return "-" + std::string(digits - std::min(digits, text.size()), '0') + text;
+    return '-' + std::string(digits - std::min(digits, text.size()), '0') + text;
   };
   return "save" + padded(id.job, 4) + padded(id.view, 4) + padded(id.number, 8);
 }

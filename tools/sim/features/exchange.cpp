@@ -15,7 +15,13 @@ using features::exchange::Shortlist;
 using features::exchange::Terms;
 
 using Item = std::vector<std::byte>;
-using Items = std::set<Item>;
+// g++ 12 warns falsely of the vectors' own comparison.
+struct ByBytes {
+  bool operator()(const Item& a, const Item& b) const {
+    return std::ranges::lexicographical_compare(a, b);
+  }
+};
+using Items = std::set<Item, ByBytes>;
 using RoundId = std::pair<std::uint64_t, int>;  // the view, and the number in it
 
 std::uint32_t cost_of(const Item& item) {
