@@ -23,10 +23,10 @@ inline Bytes bytes_at(const void* data, std::size_t size) {
 /// The fields, then `data`.
 template <class... Fields>
 std::vector<std::byte> prefixed(Bytes data, const Fields&... fields) {
-  std::vector<std::byte> bytes((sizeof fields + ...));
+  std::vector<std::byte> bytes((sizeof fields + ... + data.size()));
   std::byte* next = bytes.data();
   ((std::memcpy(next, &fields, sizeof fields), next += sizeof fields), ...);
-  bytes.insert(bytes.end(), data.begin(), data.end());
+  for (const std::byte byte : data) *next++ = byte;  // g++ 12 warns falsely of a memcpy here
   return bytes;
 }
 
