@@ -15,7 +15,9 @@ bench_cases = files(
   'cases/steps.cpp',
   'cases/token.cpp',
 )
-bench_deps = [skipring_dep, logic_dep]
+# Not all of logic_dep: in a unity build, that would bring a second pool of buffers.
+bench_cases += files('../../lib/topology/spawn_plan.cpp')
+bench_deps = [skipring_dep, declare_dependency(include_directories: private_include)]
 if toolkit_dep.found()
   bench_cases += files('cases/remote.cpp')
   bench_deps += toolkit_dep
