@@ -182,11 +182,11 @@ stage_suite() {
   solve_from_install && return "$status"
 }
 
-# What a user's build is: optimised, and file by file, so that a missing #include shows.
-stage_release() {
+# File by file, with the newest standard library, so that a missing #include shows.
+stage_includes() {
   local mpi
   use_newest_gcc && mpi=$(conda_mpi mpich5) || return
-  configure "build-$stage" "-Dmpi=$mpi" -Dwerror=true
+  configure "build-$stage" "-Dmpi=$mpi" -Dwerror=true -Doptimization=0
   solve_from_install
 }
 
