@@ -6,7 +6,7 @@ if not has_fortran
   fortran_obstacle = fortran_option.disabled() ? 'turned off' : 'no compiler; name one with FC='
 elif not fc.links(
   'interface\nsubroutine f() bind(c, name="MPI_Finalize")\nend\nend interface\ncall f()\nend',
-  args: mpi_link_args,
+  args: mpi_exact_link_args,
   name: 'MPI from Fortran',
 )
   fortran_obstacle = 'the compiler cannot link this MPI; name another, such as FC=ftn on a Cray'

@@ -48,6 +48,12 @@ foreach error, text : {
   }
 endforeach
 
+unit_tests += {
+  'name': 'a Fortran program loads one MPI',
+  'exe': files('one-mpi-test'),
+  'args': [heat],
+}
+
 heat_cases = {
   'calm': 'the heat example agrees with a plate in one piece',
   'restarted': 'the heat example gives the same bits after a restart from disk',

@@ -53,6 +53,7 @@ endif
 mpi_compile_args = []
 mpi_link_args = []
 mpi_include_args = []
+mpi_library_dirs = []
 foreach word : mpi_flags
   if word.startswith('-I')
     mpi_include_args += word
@@ -60,6 +61,7 @@ foreach word : mpi_flags
     mpi_compile_args += word
   elif word.startswith('-L')
     mpi_link_args += word
+    mpi_library_dirs += word.substring(2)
     if not word.startswith('-L/usr/lib') or word.contains('mpi')
       mpi_link_args += '-Wl,-rpath,' + word.substring(2)
     endif
@@ -67,9 +69,21 @@ foreach word : mpi_flags
     mpi_link_args += word
   endif
 endforeach
+
+# The build names each library by its path. For Fortran, Meson puts the system's folders first on the
+# command line, where -lmpi may be another MPI.
+mpi_exact_link_args = []
+foreach word : mpi_link_args
+  foreach dir : mpi_library_dirs
+    if word.startswith('-l') and fs.is_file(dir / 'lib' + word.substring(2) + '.so')
+      word = dir / 'lib' + word.substring(2) + '.so'
+    endif
+  endforeach
+  mpi_exact_link_args += word
+endforeach
 mpi_dep = declare_dependency(
   compile_args: mpi_include_args + mpi_compile_args,
-  link_args: mpi_link_args,
+  link_args: mpi_exact_link_args,
 ).as_system()
 
 mpi_header_dir = ''

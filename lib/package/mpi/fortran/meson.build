@@ -28,13 +28,18 @@ if mpifort_path != ''
     if word.startswith('-I')
       mpifort_include_args += word
     elif word.startswith('-l')
+      foreach dir : mpi_library_dirs
+        if word.startswith('-l') and fs.is_file(dir / 'lib' + word.substring(2) + '.so')
+          word = dir / 'lib' + word.substring(2) + '.so'
+        endif
+      endforeach
       mpifort_libraries += word
     endif
   endforeach
 endif
 mpifort_dep = declare_dependency(
   compile_args: mpifort_include_args,
-  link_args: mpifort_libraries + mpi_link_args,
+  link_args: mpifort_libraries + mpi_exact_link_args,
 )
 if fc.links('use mpi_f08\ncall MPI_Init()\nend', dependencies: mpifort_dep, name: 'mpi_f08')
   fortran_mpi_dep = mpifort_dep
