@@ -25,7 +25,7 @@ endif
 if toolkit_dep.found() and nettle_dep.found()
   bench_cases += files('cases/pool.cpp')
   bench_deps += nettle_dep
-  tbb_dep = dependency('tbb', include_type: 'system', required: false)
+  tbb_dep = dependency('tbb', method: 'pkg-config', include_type: 'system', required: false)
   if tbb_dep.found()
     bench_deps += declare_dependency(compile_args: '-DSKIPRING_WITH_TBB', dependencies: tbb_dep)
   endif
