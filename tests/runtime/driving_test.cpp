@@ -4,6 +4,8 @@
 
 #include <doctest/doctest.h>
 
+#include <cstdlib>
+
 using namespace skipring;
 using namespace test;
 
@@ -62,7 +64,8 @@ int MPI_Testsome(int count, MPI_Request* requests, int* done, int* indices, MPI_
 
 TEST_SUITE_BEGIN("driving");
 
-TEST_CASE("S1: by default no thread of the application makes the library's MPI calls") {
+TEST_CASE("S1: by default no thread of the application makes the library's MPI calls" *
+          doctest::skip(std::getenv("SKIPRING_WAITERS_DRIVE") != nullptr)) {
   const int before = mpi_calls_anywhere;
   CHECK(mpi_calls_while_waiting({}) == 0);
   CHECK(mpi_calls_while_waiting({.callback_threads = 0}) == 0);
