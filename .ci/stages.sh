@@ -135,7 +135,8 @@ stage_smoke() {
   # Debian's MPICH cannot spawn.
   [[ $1 != mpich5 ]] || suites+=(--suite spawn)
   run_variant "${build[@]}" "${suites[@]}" --no-suite slow || status=1
-  run_variant "${build[@]}" 'the halo exchange restarts bit for bit' && return "$status"
+  run_variant "${build[@]}" 'the halo exchange restarts bit for bit' \
+    'a Fortran program loads one MPI' && return "$status"
 }
 
 # The newest g++, which compiles against glibc 2.28 and sees none of this system's libraries.
