@@ -13,7 +13,8 @@ job_tests += {
     'TEST_FINALIZE_HANGS': (mpi_survives and mpi_flavour == 'mpich' and mpi_version.version_compare('<4.1')).to_string(),
   },
   # All that is installed.
-  'depends': [skipring_demo, skipring_launch, skipring_sim, skipring_bench, rlo_lib, bookmark_lib],
+  'depends': [skipring_demo, skipring_launch, skipring_sim, skipring_bench, rlo_lib, bookmark_lib]
+    + [get_variable('skipring_sat', []), get_variable('fortran_modules_copy', [])],
   'output': ['^all jobs behaved$'],
   'suites': ['slow'],
   'timeout': 240,

@@ -5,7 +5,7 @@ fortran_module_files = []
 foreach name : fortran_modules
   fortran_module_files += fortran_lib.full_path() + '.p' / name
 endforeach
-custom_target(
+fortran_modules_copy = custom_target(
   'fortran-modules',
   output: fortran_modules,
   command: ['cp', fortran_module_files, '@OUTDIR@'],
