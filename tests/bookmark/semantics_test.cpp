@@ -220,7 +220,9 @@ TEST_CASE("a held message that is too long is a truncation error of its communic
 
 TEST_CASE("messages that MPI itself truncates are counted, and refused calls are not") {
   const Comm comm;
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);  // MPICH 4 reports requests there
+  // MPICH raises the errors of MPI_Request_get_status on one of these, by its version.
+  const std::array<MPI_Comm, 2> predefined{MPI_COMM_WORLD, MPI_COMM_SELF};
+  for (MPI_Comm each : predefined) MPI_Comm_set_errhandler(each, MPI_ERRORS_RETURN);
   std::vector<int> data = counting(4);
   MPI_Request request{};
   if (receiver()) MPI_Irecv(data.data(), 2, MPI_INT, MPI_ANY_SOURCE, 2, comm, &request);
@@ -247,7 +249,7 @@ TEST_CASE("messages that MPI itself truncates are counted, and refused calls are
     CHECK(MPI_Recv(data.data(), 4, MPI_INT, 0, 3, comm, MPI_STATUS_IGNORE) == MPI_SUCCESS);
   }
   expect_held(0);
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  for (MPI_Comm each : predefined) MPI_Comm_set_errhandler(each, MPI_ERRORS_ARE_FATAL);
 }
 
 TEST_CASE("derived datatypes may differ between the ends, be filled in part, and be freed early") {

@@ -21,7 +21,7 @@ job_tests += [
     'args': files('data/windows.cnf'),
     'status': 10,
     'output': ['^s SATISFIABLE$', '^v 1 -2 3 0$'],
-    'no_output': ['^[^csv]'],
+    'no_output': ['^[^csvW]'],  # libxml2 warns if the MPI brings a second copy of it
   },
   pigeons + {
     'name': 'no model has the status 20',
