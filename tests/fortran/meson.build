@@ -40,7 +40,7 @@ foreach error, text : {
   'no-mpi': 'MPI is not',
 }
   job_tests += fortran_test + {
-    'name': 'an error without stat ends the job: ' + error,
+    'name': 'an error without stat ends the job, ' + error,
     'args': [error],
     'ranks': [2],
     'status': 'nonzero',
