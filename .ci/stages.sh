@@ -146,7 +146,7 @@ use_newest_gcc() {
     xxhash doctest cereal) || return
   export UNITY_CXX=$prefix/bin/x86_64-conda-linux-gnu-c++
   export CXX="ccache $UNITY_CXX" CC="ccache $prefix/bin/x86_64-conda-linux-gnu-cc"
-  export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
+  export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig:$prefix/share/pkgconfig CMAKE_PREFIX_PATH=$prefix
   "$UNITY_CXX" --version | head -n 1
 }
 
