@@ -163,7 +163,7 @@ debian_13_queue() {
     (cd "$folder" && "${apt[@]}" update && "${apt[@]}" download libconcurrentqueue-dev &&
       dpkg-deb --extract libconcurrentqueue-dev_1.0.4*.deb .) >&2 || return
   fi
-  dirname "$(find "$folder/usr" -name concurrentqueue.h)"
+  dirname "$(find "$folder/usr/include" -name concurrentqueue.h)"
 }
 
 memory_tests=(queue '10000 threads -n 2' 'bounded memory -n 2')

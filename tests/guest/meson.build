@@ -74,8 +74,7 @@ foreach who : ['continuation', 'no_threads', 'pool', 'executor', 'nested', 'prep
   }
 endforeach
 
-# Survival works on MPICH 4 only.
-if is_variable('skipring_launch') and mpi_flavour == 'mpich' and mpi_version.version_compare('<5')
+if mpi_survives
   guest_jobs += {
     'exit_is_a_death': {
       'ranks': [3],

@@ -6,15 +6,12 @@ job_tests += {
   'args': [skipring_lib],
 }
 
-host_deps = [mpi_dep, dependency('dl')]
+# clang puts a sanitizer's runtime into the program, and its part for C++ only if that links as C++.
+host = {'dependencies': [mpi_dep, dependency('dl')]}
+host += get_option('b_sanitize') == 'none' ? {} : {'link_language': 'cpp'}
 # Calls are bound at the first use in one host, and at its start, in read-only memory, in the other.
-lazy_host = executable('lazy-host', 'host.c', dependencies: host_deps, link_args: '-Wl,-z,lazy')
-bound_host = executable(
-  'bound-host',
-  'host.c',
-  dependencies: host_deps,
-  link_args: '-Wl,-z,now,-z,relro',
-)
+lazy_host = executable('lazy-host', 'host.c', link_args: '-Wl,-z,lazy', kwargs: host)
+bound_host = executable('bound-host', 'host.c', link_args: '-Wl,-z,now,-z,relro', kwargs: host)
 finalizer = shared_module('finalizer', 'finalizer.c', dependencies: mpi_dep)
 plugin = shared_module('plugin', 'plugin.c', dependencies: skipring_dep)
 static_plugin = shared_module('static-plugin', 'plugin.c', dependencies: internals_dep)
