@@ -24,6 +24,21 @@ if is_variable('skipring_sim')
     endforeach
   endforeach
 
+  # Rare schedules. A change to the order of events can make a seed miss its case.
+  foreach name, run : {
+    'two leaders suspect each other': ['remote', '50008044'],
+    'two leaders suspect each other during a resize': ['faults', '50011867'],
+    'three processes suspect each other in a ring': ['exchange', '50009675'],
+  }
+    job_tests += {
+      'name': name,
+      'exe': skipring_sim,
+      'args': ['--mode', run[0], '--seed', run[1]],
+      'output': passed,
+      'suites': ['serial'],
+    }
+  endforeach
+
   foreach name, args : {
     '100 ranks': ['--ranks', '100', '--runs', '3'],
     'a rank with 69 children': ['--ranks', '70', '--route', 'direct', '--runs', '3'],

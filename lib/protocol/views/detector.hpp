@@ -55,7 +55,7 @@ class Detector {
         send_message(context_, process, encode_message(RosterMessage::ping));
       }
     }
-    accuses && !doubted().empty() ? jury_.ask() : jury_.dismiss();
+    accuses && !doubted().empty() ? jury_.ask(suspects) : jury_.dismiss();
     return silent;
   }
 

@@ -49,10 +49,10 @@ bool Jury::concurs(const std::set<int>& suspects) {
   return false;
 }
 
-void Jury::ask() {
+void Jury::ask(const std::set<int>& suspects) {
   if (jurors_.empty()) seat(first_jury);
   for (auto& [process, juror] : jurors_) {
-    if (std::exchange(juror.asked, true)) continue;
+    if (suspects.contains(process) || std::exchange(juror.asked, true)) continue;
     send_message(context_, process, encode_message(RosterMessage::ping));
   }
 }

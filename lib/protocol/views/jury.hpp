@@ -23,8 +23,8 @@ class Jury {
   }
   /// Once a beat: whether enough have been heard since this was last true.
   bool concurs(const std::set<int>& suspects);
-  /// Once a beat, while there is doubt.
-  void ask();
+  /// Once a beat, while there is doubt. Suspects are left out, so that they find silence.
+  void ask(const std::set<int>& suspects);
   void dismiss();
 
   /// How few processes can be reached, once no majority could for two failure timeouts.

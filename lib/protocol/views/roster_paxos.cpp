@@ -139,8 +139,25 @@ void RosterPaxos::reconsider() {
   } else if (alive[0] == links.process()) {
     if (instance_.led.term.leader < 0 || has_suspects_beyond(instance_.led)) lead();
   } else if (instance_.excused_beats == 0 && has_suspects_beyond(instance_.promised)) {
-    const std::vector<int> suspects(suspects_.begin(), suspects_.end());
-    send_message(context_, alive[0], encode_message(RosterMessage::suspicion, suspects));
+    tell_suspects(alive[0]);
+  }
+}
+
+void RosterPaxos::tell_suspects(int process) {
+  const std::vector<int> suspects(suspects_.begin(), suspects_.end());
+  send_message(context_, process, encode_message(RosterMessage::suspicion, suspects));
+}
+
+// Two leaders that suspect each other split the job into camps, and each would go on to blame the
+// other's sound followers. So the followers of both tell the first process that neither suspects,
+// which then outranks both. A leader that nobody follows is not believed.
+void RosterPaxos::on_rival(const Prepare& prepare) {
+  for (const int process : context_.links.layout().processes()) {
+    if (suspects_.contains(process) || std::ranges::binary_search(prepare.suspects, process)) {
+      continue;
+    }
+    if (process != context_.links.process()) tell_suspects(process);
+    return;
   }
 }
 
@@ -199,6 +216,8 @@ void RosterPaxos::on_message(int from, std::uint64_t epoch, const Slice& message
     if (asks) send_message(context_, from, encode_message(RosterMessage::ping));
   } else if (links.layout().index_of(from) >= 0 && !suspects_.contains(from)) {
     on_current_message(from, message);
+  } else if (kind == RosterMessage::prepare) {
+    on_rival(reader.get<Prepare>());
   } else if (kind == RosterMessage::ping &&
              beats_since_suspicion_ < suspect_grace * detector_.patience()) {
     send_message(context_, from, encode_message(RosterMessage::pong));

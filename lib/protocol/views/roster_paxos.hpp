@@ -89,6 +89,8 @@ class RosterPaxos {
   void watch_nodes_of(const std::vector<int>& processes, std::set<int>& watched) const;
   void reconsider();
   void lead();
+  void tell_suspects(int process);
+  void on_rival(const Prepare& prepare);
   void lose_majority(std::size_t reachable);
   void give_up(const std::string& why);
 

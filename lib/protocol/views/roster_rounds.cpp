@@ -58,7 +58,8 @@ void RosterPaxos::on_prepare(int from, Prepare prepare, const Slice& message) {
       from != (tree.parent < 0 ? self : tree.parent)) {
     throw wire::Malformed("a process leads under another's term");
   }
-  if (prepare.term <= instance_.promised.term || suspects_.contains(alive[0])) return;
+  if (suspects_.contains(alive[0])) return on_rival(prepare);
+  if (prepare.term <= instance_.promised.term) return;
 
   instance_.promised = std::move(prepare);
   instance_.tree = std::move(tree);
