@@ -57,6 +57,15 @@ int ProposalLedger::wins(int process, const std::string& key) {
       log_of(process), [&](std::uint32_t number) { return proposals_[number].key == key; }));
 }
 
+// V3 lets a proposal fail that only the dead saw approved. They may have vetoed its rivals.
+bool ProposalLedger::has_winner_failed(int process, const std::string& key) {
+  return std::ranges::any_of(proposals_, [&](Proposal& winner) {
+    const std::int8_t heard = dealings(winner, process).verdict;
+    return winner.key == key && heard >= 0 && winner.verdicts[heard].outcome == Outcome::failed &&
+           std::ranges::count(winner.verdicts, Outcome::approved, &Verdict::outcome) > 0;
+  });
+}
+
 void ProposalLedger::judge_began(int process, Proposal& proposal) {
   audit_.note(process, "begins to judge proposal ", proposal.number);
   Dealings& own = dealings(proposal, process);
@@ -107,7 +116,8 @@ void ProposalLedger::hear(int process, Proposal& proposal, const Verdict& verdic
   if ((index > 0 && !audit_.plan().faults) || (before >= 0 && before != index)) {
     audit_.fail(process, "P1: proposal ", proposal.number, " ends in two ways");
   }
-  if (verdict.reason.text() == reason_of(0, true) && wins(process, proposal.key) == 0) {
+  if (verdict.reason.text() == reason_of(0, true) && wins(process, proposal.key) == 0 &&
+      !has_winner_failed(process, proposal.key)) {
     audit_.fail(process, "P4: proposal ", proposal.number, " lost to a winner not yet seen here");
   }
 }

@@ -74,6 +74,7 @@ class ProposalLedger {
 
   Dealings& dealings(Proposal& proposal, int process);
   int wins(int process, const std::string& key);
+  bool has_winner_failed(int process, const std::string& key);
   void hear(int process, Proposal& proposal, const protocol::Verdict& verdict);
   void check_grounds(int process, Proposal& proposal, const protocol::Verdict& verdict);
   void check_order(int process, Proposal& proposal, std::uint64_t sequence);

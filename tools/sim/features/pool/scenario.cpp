@@ -87,7 +87,8 @@ class Search {
     if (common == nullptr) return;
 
     // A job is lost only with both its keepers. Ranks that leave may have been those.
-    const int fatal_deaths = world_.plan.resizes > 0 || world_.plan.ranks < 3 ? 2 : 3;
+    const int keepers = world_.plan.resizes > 0 || world_.plan.ranks < 3 ? 1 : 2;
+    const int fatal_deaths = died_after_being_alone() ? 1 : 1 + keepers;
     const std::optional<Errc> fault = common->fault;
     const bool is_one_node = deaths >= fatal_deaths && died_on_one_node_of_several();
     if (is_one_node && !fault) ++totals["searches that outlived the ranks of a node"];
@@ -121,6 +122,13 @@ class Search {
   Job add_job(std::uint64_t parent) {
     parents_.push_back(parent);
     return parents_.size() - 1;
+  }
+
+  bool died_after_being_alone() const {
+    return std::ranges::any_of(world_.audit.layouts(), [&](const auto& layout) {
+      const std::vector<int>& members = layout->members();
+      return members.size() == 1 && !world_.audit.survived(layout->process_of(members[0]));
+    });
   }
 
   bool died_on_one_node_of_several() const {
