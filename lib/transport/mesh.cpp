@@ -1,5 +1,6 @@
 #include "transport/mesh.hpp"
 
+#include "transport/survival/roll_call.hpp"
 #include "transport/survival/ulfm.hpp"
 
 #include <algorithm>
@@ -69,11 +70,21 @@ Mesh::Mesh(Communicator comm, int node, bool wake_socket, const std::function<vo
 }
 
 Mesh::~Mesh() {
+  if (unfinished_rolls_ > 0) comm_.release();
   if (phase_ == Phase::open || orderly_) return;
+  if (barrier_ != MPI_REQUEST_NULL) keep_for_ever(has_strays_.slice(0, 1));
   for (auto& [process, bytes] : sent_) keep_for_ever(std::move(bytes));
   while (!sources_.empty()) forget(sources_.begin()->first);
   counter_.retire();
   comm_.release();
+}
+
+bool Mesh::call_roll(const std::vector<int>& ranks, int tag,
+                     const std::function<bool(bool)>& gives_up) {
+  ++unfinished_rolls_;  // before the look at `takes_rolls_`, as closing does the reverse
+  if (!takes_rolls_ || !transport::call_roll(comm_, ranks, tag, gives_up)) return false;
+  --unfinished_rolls_;
+  return true;
 }
 
 threads::Crowding Mesh::crowding(const std::function<bool(int)>& works) const {
@@ -404,7 +415,11 @@ bool Mesh::advance_closing() {
     phase_ = Phase::closed;
   }
   if (phase_ == Phase::saying_goodbye && !pairs_ && all_sent()) {
-    check(MPI_Ibarrier(comm_.get(), &barrier_), "MPI_Ibarrier");
+    takes_rolls_ = false;
+    *has_strays_.data() = std::byte{unfinished_rolls_ > 0};
+    check(MPI_Iallreduce(MPI_IN_PLACE, has_strays_.data(), 1, MPI_BYTE, MPI_BOR, comm_.get(),
+                         &barrier_),
+          "MPI_Iallreduce");
     phase_ = Phase::in_barrier;
   }
   if (phase_ == Phase::in_barrier) {
@@ -412,6 +427,7 @@ bool Mesh::advance_closing() {
     check(MPI_Test(&barrier_, &done, MPI_STATUS_IGNORE), "MPI_Test");
     orderly_ = done != 0 && receiving_.empty();
     if (orderly_) phase_ = Phase::closed;
+    if (orderly_ && *has_strays_.data() != std::byte{0}) ++unfinished_rolls_;
   }
   return phase_ != before;
 }

@@ -10,6 +10,7 @@
 #include "transport/wake/waker.hpp"
 #include "wire/frame.hpp"
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <random>
@@ -51,6 +52,8 @@ class Mesh {
   static int view_tag(std::uint64_t epoch) { return 2 + static_cast<int>(epoch % 10000); }
   static int roll_tag(std::uint64_t epoch) { return 10000 + view_tag(epoch); }
   static int spawn_tag(std::uint64_t epoch) { return 20000 + view_tag(epoch); }
+  /// Any thread. See transport::call_roll(); false too once the mesh is closing.
+  bool call_roll(const std::vector<int>& ranks, int tag, const std::function<bool(bool)>& gives_up);
   const std::vector<int>& nodes() const { return nodes_; }
   /// Among the processes for which `works` holds, as it must for this one.
   threads::Crowding crowding(const std::function<bool(int)>& works) const;
@@ -154,6 +157,11 @@ class Mesh {
   Phase phase_ = Phase::open;
   std::optional<Goodbyes> pairs_;
   bool orderly_ = false;
+  // A roll call that is given up leaves messages that nobody receives. MPI would give them to the
+  // next communicator that takes this one's place, so then no process frees it.
+  std::atomic<int> unfinished_rolls_ = 0;
+  std::atomic<bool> takes_rolls_ = true;
+  wire::Block has_strays_{1};  // on any process; the barrier reduces it
   MPI_Request barrier_ = MPI_REQUEST_NULL;
   Clock::time_point deadline_;
 };

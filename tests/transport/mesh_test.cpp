@@ -4,6 +4,8 @@
 
 #include <doctest/doctest.h>
 
+#include <numeric>
+
 namespace {
 bool sends_fail = false;
 }
@@ -60,6 +62,24 @@ TEST_CASE("a frame whose sender died before announcing it hides no other frame")
     poll_until([&] { return mesh.need() != Need::attention; });
   }
   test::barrier();
+}
+
+TEST_CASE("a roll call that was given up leaves nothing for a later communicator") {
+  std::vector<int> ranks(test::size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  for (const bool is_given_up : {true, false, true, false}) {
+    Mesh mesh(Communicator::duplicate(MPI_COMM_WORLD), 0);
+    if (test::rank() == 0 || !is_given_up) {
+      const auto gives_up = [&](bool) { return is_given_up; };
+      CHECK(mesh.call_roll(ranks, Mesh::roll_tag(0), gives_up) == !is_given_up);
+    }
+    Senders senders;
+    mesh.close();
+    test::wait_until([&] {
+      mesh.poll(senders);
+      return mesh.closed();
+    });
+  }
 }
 
 TEST_CASE("a process that does not work, such as a spare, is no rival for a core") {

@@ -133,6 +133,12 @@ int MPI_Mrecv(void* buffer, int count, MPI_Datatype type, MPI_Message* message,
 int MPI_Ibarrier(MPI_Comm comm, MPI_Request* request) {
   return spy.start(request, [&] { return PMPI_Ibarrier(comm, request); }, count_nothing);
 }
+int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                   MPI_Comm comm, MPI_Request* request) {
+  return spy.start(
+      request, [&] { return PMPI_Iallreduce(in, out, count, type, op, comm, request); },
+      count_nothing);
+}
 int MPI_Test(MPI_Request* request, int* done, MPI_Status* status) {
   return spy.test(1, request, [&] { return PMPI_Test(request, done, status); });
 }

@@ -1,7 +1,6 @@
 #include "runtime/hosts/links.hpp"
 
 #include "runtime/job/lingerer.hpp"
-#include "transport/survival/roll_call.hpp"
 
 namespace skipring::runtime {
 
@@ -44,7 +43,7 @@ MPI_Comm Links::make_comm() {
   const auto gives_up = [&](bool) {
     return gate_.is_over() || !gate_.membership.are_members(processes);
   };
-  if (!transport::call_roll(comm, ranks, transport::Mesh::roll_tag(epoch), gives_up)) {
+  if (!group.mesh->call_roll(ranks, transport::Mesh::roll_tag(epoch), gives_up)) {
     gate_.status.throw_if_failed();
     throw Error(Errc::rank_lost, "make_comm(): a member of view " + std::to_string(epoch) +
                                      " is gone; call it again in the next view");

@@ -5,7 +5,6 @@
 #include "threads/thread.hpp"
 #include "transport/spawn/spawn.hpp"
 #include "transport/survival/launcher.hpp"
-#include "transport/survival/roll_call.hpp"
 
 #include <numeric>
 
@@ -87,7 +86,7 @@ struct Spawner::Work {
              (welcome.config.survive_failures && waited > welcome.config.failure_timeout);
     };
     const int tag = transport::Mesh::spawn_tag(epoch);
-    if (!transport::call_roll(comm, ranks, tag, gives_up)) {
+    if (!present.mesh->call_roll(ranks, tag, gives_up)) {
       result.failure = "resize() could not spawn, because a rank did not turn up for it";
       return;
     }
