@@ -8,7 +8,6 @@
 
 #include "loader/objects.hpp"
 #include "transport/mpi.hpp"
-#include "transport/survival/ulfm.hpp"
 
 #include <dlfcn.h>
 
@@ -41,7 +40,7 @@ void run_hook_before(const char* name) {
 
 }  // namespace
 
-void call_at_finalize(bool (*hook)()) {
+void call_at_finalize(bool (*hook)(), [[maybe_unused]] bool may_refuse) {
   loader::stay_loaded();
   finalize_hook = hook;
   const auto on_delete = [](MPI_Comm, int, void*, void*) {
@@ -54,7 +53,7 @@ void call_at_finalize(bool (*hook)()) {
   check(MPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr), "MPI_Comm_set_attr");
   MPI_Comm_free_keyval(&keyval);
 #ifndef MPICH_VERSION
-  if (!ulfm::is_on()) return;  // with it, the hook may have to keep MPI_Finalize from running
+  if (!may_refuse) return;
 #endif
   run_hook_before<Entry::mpi>("MPI_Finalize");
   run_hook_before<Entry::pmpi>("PMPI_Finalize");  // which Fortran and profiling tools call

@@ -9,6 +9,7 @@
 #include "transport/process_manager.hpp"
 #include "transport/spawn/spawn.hpp"
 #include "transport/survival/launcher.hpp"
+#include "transport/survival/ulfm.hpp"
 
 #include <unistd.h>
 
@@ -96,7 +97,11 @@ bool enter_finalize() {
 
 void watch_process_end() {
   static std::once_flag hooked;
-  std::call_once(hooked, [] { transport::call_at_finalize(enter_finalize); });
+  std::call_once(hooked, [] {
+    // MPI may be adopted later, and after a death it must not be finalized.
+    const bool may_refuse = this_process.adopted_mpi || transport::ulfm::is_on();
+    transport::call_at_finalize(enter_finalize, may_refuse);
+  });
   watch_exit();
   watch_exit_of_this_thread();
 }
