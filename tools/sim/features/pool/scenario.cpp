@@ -236,7 +236,8 @@ class Searches final : public Scenario {
 
   // Faults wait for frames, so they strike the pool more often if little else goes on.
   void adapt(Plan& plan) override {
-    plan.early_shutdowns &= world_.random.one_in(4);
+    // A rank that skips a run() would give an obstructed run a second cause.
+    plan.early_shutdowns &= world_.random.one_in(4) && plan.obstructor < 0;
     if (!world_.random.one_in(4)) plan.deeds_per_phase = std::min(plan.deeds_per_phase, 2);
   }
   int meetings() const override { return static_cast<int>(searches_.size()); }
