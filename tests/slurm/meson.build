@@ -26,6 +26,8 @@ if mpi_survives and mpi_flavour == 'mpich'
     'exe': files('../../tools/slurm-cluster'),
     'args': [files('losses'), skipring_launch.full_path(), campaign_jobs, launch_jobs],
     'depends': [skipring_launch],
+    # MPICH 5.0 sends unused heap with its addresses. Unless that is zero, Slurm finds them too long.
+    'env': mpi_version.version_compare('>=5') ? {'MALLOC_PERTURB_': '0'} : {},
     'output': ['^all losses were survived$'],
     'suites': ['slow'],
     'timeout': 240,

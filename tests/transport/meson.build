@@ -75,12 +75,16 @@ job_tests += [
   resizing + {'name': 'send windows narrow as a job grows', 'args': ['windows_follow_the_size']},
   resizing + {'name': 'one newcomer calls a growth off', 'args': ['refused_by_newcomer']},
   resizing + {'name': 'a newcomer that fails ends all', 'args': ['failure_of_a_newcomer']},
-  resizing + {
+]
+
+# The mpiexec of MPICH 4.2 mostly fails at the end of any job that has spawned on other hosts.
+if not mpi_version.startswith('4.2')
+  job_tests += resizing + {
     'name': 'groups get their command, hosts and ranks',
     'args': ['command_and_hosts'],
     'nodes': 'a:1',
-  },
-]
+  }
+endif
 
 # MPICH 4.3 often crashes in MPI_Intercomm_merge over UCX's TCP.
 if mpi_survives and not mpi_version.startswith('4.3')
