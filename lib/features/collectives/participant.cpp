@@ -153,8 +153,11 @@ bool Participant::is_routine(const Slice& message) const {
   return (kind == Kind::up || kind == Kind::down) && peeks_.empty();
 }
 
+// For another size it counts for nothing: that size may come back while prepare runs again.
 void Participant::prepared(int size) {
-  guarded([&] { prepared_size_ = size; });
+  guarded([&] {
+    if (size == place_.size) prepared_size_ = size;
+  });
 }
 
 void Participant::abandon() {
