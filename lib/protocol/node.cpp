@@ -217,6 +217,8 @@ void Node::abort(Errc code, const std::string& what) {
   if (std::exchange(ended_, true)) return;
   Links& links = context_.links;
   std::vector<int> readers = views_.paxos().newcomers();
+  // A shrink may have let all their neighbours go.
+  std::ranges::copy(views_.paxos().children(), std::back_inserter(readers));
   if (links.shared_layout()) {
     std::ranges::copy(links.layout().neighbours(links.process()), std::back_inserter(readers));
   }

@@ -29,6 +29,8 @@ if is_variable('skipring_sim')
     'two leaders suspect each other': ['remote', '50008044'],
     'two leaders suspect each other during a resize': ['faults', '50011867'],
     'three processes suspect each other in a ring': ['exchange', '50009675'],
+    'an abort overtakes the commit of a shrink': ['remote', '50421108'],
+    'a size comes back while prepare runs for another': ['collectives', '50453922'],
   }
     job_tests += {
       'name': name,

@@ -36,6 +36,8 @@ class RosterPaxos {
   void spawned(std::vector<int> nodes, const std::string& failure);
   /// Those that have been spawned, and are in no roster yet.
   std::vector<int> newcomers() const;
+  /// Those that wait for this process to pass the commit on.
+  const std::vector<int>& children() const { return instance_.tree.children; }
 
   void suspect(const std::vector<int>& processes);
   void heard_from(int process) { detector_.heard_from(process); }
