@@ -18,10 +18,13 @@ pigeons = sat + {'launcher': find_program('pigeons')}
 job_tests += [
   sat + {
     'name': 'a model has the status 10',
+    # The format holds for standard output. Launchers and libraries may write to the other.
+    'launcher': find_program('sh'),
+    'flags': ['-c', 'exec "$@" 2>/dev/null', 'sh', mpiexec_path],
     'args': files('data/windows.cnf'),
     'status': 10,
     'output': ['^s SATISFIABLE$', '^v 1 -2 3 0$'],
-    'no_output': ['^[^csvW]'],  # libxml2 warns if the MPI brings a second copy of it
+    'no_output': ['^[^csv]'],
   },
   pigeons + {
     'name': 'no model has the status 20',
