@@ -67,8 +67,10 @@ TEST_CASE("a frame whose sender died before announcing it hides no other frame")
 TEST_CASE("a roll call that was given up leaves nothing for a later communicator") {
   std::vector<int> ranks(test::size());
   std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<MPI_Comm> kept;
   for (const bool is_given_up : {true, false, true, false}) {
     Mesh mesh(Communicator::duplicate(MPI_COMM_WORLD), 0);
+    if (is_given_up) kept.push_back(mesh.communicator().get());
     if (test::rank() == 0 || !is_given_up) {
       const auto gives_up = [&](bool) { return is_given_up; };
       CHECK(mesh.call_roll(ranks, Mesh::roll_tag(0), gives_up) == !is_given_up);
@@ -79,6 +81,12 @@ TEST_CASE("a roll call that was given up leaves nothing for a later communicator
       mesh.poll(senders);
       return mesh.closed();
     });
+  }
+  for (MPI_Comm& comm : kept) {  // each is still there, with the caller's refusal
+    if (test::rank() != 0) {
+      MPI_Recv(nullptr, 0, MPI_BYTE, 0, Mesh::roll_tag(0), comm, MPI_STATUS_IGNORE);
+    }
+    CHECK(MPI_Comm_free(&comm) == MPI_SUCCESS);
   }
 }
 
