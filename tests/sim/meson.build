@@ -31,6 +31,7 @@ if is_variable('skipring_sim')
     'three processes suspect each other in a ring': ['exchange', '50009675'],
     'an abort overtakes the commit of a shrink': ['remote', '50421108'],
     'a size comes back while prepare runs for another': ['collectives', '50453922'],
+    'ranks stay closed after deaths call a shrink off': ['participants', '60402833'],
   }
     job_tests += {
       'name': name,
