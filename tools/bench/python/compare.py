@@ -2,19 +2,20 @@
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 
 JOB_SECONDS = 100e-6
+UNITS = {"M/s": 1e6, "k/s": 1e3, "GiB/s": 1}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mpiexec")
     parser.add_argument("arrays", help="the program of arrays.cpp")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
     cores = len(os.sched_getaffinity(0))
 
@@ -38,23 +39,23 @@ def main() -> None:
             output = subprocess.check_output([arguments.mpiexec, "-n", *job], timeout=300)
             rates[name].append(float(output.split()[0]))
             print(f"{name}: {rates[name][-1]:.4g}", file=sys.stderr)
-    median = {name: statistics.median(values) for name, values in rates.items()}
-    executor = max(median["executor"], median["executor + 1"])
-    pool_target = min(3, 0.9 * cores / JOB_SECONDS / executor)
+    executor = max("executor", "executor + 1", key=lambda name: median(rates[name]))
+    pool_target = min(3, 0.9 * cores / JOB_SECONDS / median(rates[executor]))
 
-    def row(work: str, own: float, baseline: str, other: float, unit: str, least: float) -> None:
-        verdict = "met" if own / other >= least else "MISSED"
+    def row(work: str, own: str, baseline: str, other: str, unit: str, least: float) -> None:
+        # Round by round, because the machine's speed may change between rounds.
+        ratios = [ours / theirs for ours, theirs in zip(rates[own], rates[other], strict=True)]
+        verdict = "met" if median(ratios) >= least else "MISSED"
+        ours, theirs = (f"{median(rates[name]) / UNITS[unit]:.3g} {unit}" for name in (own, other))
+        spread = f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
         target = f">= {least:.2f}x, {verdict}" if least else ""
-        cells = work, f"{own:.3g} {unit}", baseline, f"{other:.3g} {unit}", f"{own / other:.2f}x"
-        print("|", " | ".join([*cells, target]), "|")
+        print("|", " | ".join([work, ours, baseline, theirs, spread, target]), "|")
 
     print("| Work | Median | Baseline | Its median | Ratio | Target |\n|---|--:|---|--:|--:|---|")
-    bcast = median["bcast"] / 1e6
-    row("flood of small objects", median["objects"] / 1e6, "`comm.bcast`", bcast, "M/s", 3)
-    row("flood of 1 MiB arrays, as bytes", median["arrays"], "C++", median["C++"], "GiB/s", 1 / 1.2)
-    row("the same, pickled", median["pickled"], "C++", median["C++"], "GiB/s", 0)
-    pool, executor = median["pool"] / 1e3, executor / 1e3
-    row("pool of 100 µs jobs", pool, "`MPIPoolExecutor`", executor, "k/s", pool_target)
+    row("flood of small objects", "objects", "`comm.bcast`", "bcast", "M/s", 3)
+    row("flood of 1 MiB arrays, as bytes", "arrays", "C++", "C++", "GiB/s", 1 / 1.2)
+    row("the same, pickled", "pickled", "C++", "C++", "GiB/s", 0)
+    row("pool of 100 µs jobs", "pool", "`MPIPoolExecutor`", executor, "k/s", pool_target)
 
 
 if __name__ == "__main__":
