@@ -35,19 +35,19 @@ bool keeps_colliding() {
 
 }  // namespace
 
-bool SpinLock::spin() {
+bool SpinLock::spin(Holder as) {
   for (int round = 0; round < 32; ++round) {
     relax();
-    if (!is_locked() && try_lock()) return true;
+    if (!is_locked() && take(as)) return true;
   }
   return false;
 }
 
-void SpinLock::wait_and_lock() {
-  if (keeps_colliding()) std::this_thread::sleep_for(aside_time);
-  if (spin()) return;
+void SpinLock::wait_and_lock(Holder found) {
+  if (found == Holder::rival && keeps_colliding()) std::this_thread::sleep_for(aside_time);
+  if (spin(Holder::rival)) return;
   sched_yield();
-  while (!spin()) std::this_thread::sleep_for(doze_time);
+  while (!spin(Holder::rival)) std::this_thread::sleep_for(doze_time);
 }
 
 }  // namespace skipring::threads

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 
 namespace skipring::threads {
 
@@ -8,23 +9,28 @@ namespace skipring::threads {
 /// because nobody has to be woken: those who find it taken spin, yield, and then doze.
 class SpinLock {
  public:
-  bool try_lock() { return !locked_.exchange(true); }
-  /// Spins for about as long as a holder needs who is running.
-  bool try_lock_briefly() { return try_lock() || spin(); }
+  bool try_lock() { return take(Holder::rival); }
+  /// For the one thread that collects what the others leave under the lock; none of them stands
+  /// aside for it. Spins for about as long as a holder needs who is running.
+  bool try_lock_briefly() { return take(Holder::collector) || spin(Holder::collector); }
   void lock() {
-    if (!try_lock()) [[unlikely]] {
-      wait_and_lock();
+    if (const Holder found = holder_.exchange(Holder::rival); found != Holder::none) [[unlikely]] {
+      wait_and_lock(found);
     }
   }
   // Release is all that the next holder needs.
-  void unlock() { locked_.store(false, std::memory_order_release); }
-  bool is_locked() const { return locked_.load(); }
+  void unlock() { holder_.store(Holder::none, std::memory_order_release); }
+  bool is_locked() const { return holder_.load() != Holder::none; }
 
  private:
-  bool spin();
-  void wait_and_lock();
+  /// Which of the last two is only a hint: an attempt that fails overwrites it.
+  enum class Holder : std::uint8_t { none, rival, collector };
 
-  std::atomic<bool> locked_ = false;
+  bool take(Holder as) { return holder_.exchange(as) == Holder::none; }
+  bool spin(Holder as);
+  void wait_and_lock(Holder found);
+
+  std::atomic<Holder> holder_ = Holder::none;
 };
 
 }  // namespace skipring::threads
