@@ -183,6 +183,11 @@ deaths = {
 survival_jobs = {
   'death_ends_waits': {'ranks': [7], 'output': ['ended with members 2 4 6$']},
   'only_leavers_survive': {'ranks': [3], 'status': 'nonzero', 'output': ['got rank_lost']},
+  'leavers_close_after_the_last_stayer_dies': {
+    'ranks': [3],
+    'status': 'nonzero',
+    'output': ['got rank_lost'],
+  },
   'make_comm_without_a_dead_rank': {'ranks': [3], 'output': ['a communicator of 2']},
   'death_beside_a_plain_service': {'ranks': [3], 'status': 'nonzero'},
   'death_after_a_plain_service': {'ranks': [3], 'output': ['ended with members 0 2$']},

@@ -299,6 +299,20 @@ SCENARIO(only_leavers_survive) {
   say("got " + thrown_by([&] { service.inbox().pop(); }).kind_name);
 }
 
+SCENARIO(leavers_close_after_the_last_stayer_dies) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  const std::vector<std::int64_t> ids = process_ids();
+  const auto hand_over = [&](const View&) {
+    Service& service = Service::current();
+    if (service.rank() == 2) signal_process(ids[0], SIGKILL);
+    wait_until([&] { return thrown_by([&] { service.send(0, "", {1}); }).kind_name != "nothing"; });
+  };
+  Service service(MPI_COMM_WORLD, {.survive_failures = true, .hand_over = hand_over});
+  if (service.rank() == 1) service.resize(1);
+  say("got " + thrown_by([&] { service.inbox().pop(); }).kind_name);
+}
+
 SCENARIO(make_comm_without_a_dead_rank) {
   const Environment mpi(argc, argv);
   require_world_size();

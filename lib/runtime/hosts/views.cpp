@@ -49,10 +49,7 @@ void Views::enter_view(const protocol::ViewChange& change) {
     context_.observer.log.set_rank(change.rank);
     transport::tell_launcher_rank(change.rank);
   }
-  if (gate_.membership.only_leavers_remain()) {
-    // They have closed already, so they can neither leave nor go on.
-    endings_.failed(Errc::rank_lost, "every rank that resize() would keep has died");
-  }
+  fail_if_only_leavers_remain();
 
   // Ranks that a resize removes are alive, and may still need an answer.
   if (layout_ && !change.resized) {
@@ -66,6 +63,12 @@ void Views::enter_view(const protocol::ViewChange& change) {
   gate_.announce(topic::windows);
   if (context_.observer.trace) context_.observer.trace->entered(change);
   log_view(change.view);
+}
+
+// They have closed already, so they can neither leave nor go on.
+void Views::fail_if_only_leavers_remain() {
+  if (!gate_.membership.only_leavers_remain()) return;
+  endings_.failed(Errc::rank_lost, "every rank that resize() would keep has died");
 }
 
 void Views::log_view(const View& view) const {
@@ -134,6 +137,7 @@ void Views::prepare_resize(const View& next) {
 void Views::close_for_resize(int next_size) {
   gate_.membership.refuse_from(next_size);
   if (gate_.membership.rank() >= next_size) gate_.status.begin_leaving();
+  fail_if_only_leavers_remain();  // the others may have died during hand_over
   gate_.announce(topic::windows);
   // Through the outbox, so that it comes after every submission that was admitted.
   gate_.tell([this](Generation) { node_.resize_prepared(); });

@@ -31,6 +31,7 @@ class Views final : public protocol::ViewHost {
   void spawn(int count) override;
 
   void size_windows(const protocol::Layout& layout);
+  void fail_if_only_leavers_remain();
   void log_view(const View& view) const;
   void run_view_callbacks(const protocol::ViewBarrier& barrier);
   void close_for_resize(int next_size);

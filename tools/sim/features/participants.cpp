@@ -73,6 +73,7 @@ class Scripted final : public Actor, public protocol::Feature {
       player_->participant().on_message(delivery.origin, wire::share(delivery.bytes, message));
     });
   }
+  // The runtime fails the service instead, with `rank_lost`.
   void on_ending(protocol::Ending ending) override {
     if (ending != protocol::Ending::shutdown_begun || player_->finished()) return;
     all_.stranded = true;

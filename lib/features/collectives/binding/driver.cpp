@@ -26,20 +26,6 @@ void CollectivesDriver::on_messages(const protocol::Delivery& delivery) {
   });
 }
 
-// This comes late, or never, on a rank that a resize has closed: the others' call must wait for the
-// view without it. If deaths call that resize off, they must find the rank in shutdown after all.
-void CollectivesDriver::on_ending(protocol::Ending ending) {
-  if (ending != protocol::Ending::shutdown_begun) return;
-  const std::lock_guard lock(mutex_);
-  shutdown_shows_ = true;
-  if (attended_) {
-    has_events_ = true;
-    gate_.announce(runtime::topic::features);
-  } else if (closing_) {
-    enter_shutdown();
-  }
-}
-
 void CollectivesDriver::forget(const void* caller) {
   if (arrive(Forget{caller})) gate_.signal.notify(runtime::topic::features);
 }
@@ -122,13 +108,12 @@ void CollectivesDriver::leave() {
     if (closing_) participant_->forget_model();
   }
   for (Event& event : std::exchange(events_, {})) apply(event);
-  if (closing_) enter_shutdown();
+  if (participant_ && closing_) enter_shutdown();
 }
 
+// The others' call must wait for the view without a removed rank, not find that rank in shutdown.
 void CollectivesDriver::enter_shutdown() {
-  if (participant_ && shutdown_shows_ && !std::exchange(entered_shutdown_, true)) {
-    participant_->enter_shutdown();
-  }
+  if (!gate_.status.removed()) participant_->enter_shutdown();
 }
 
 Answer CollectivesDriver::make(Call call, const Task& prepare, const Task& first,
@@ -218,7 +203,7 @@ void CollectivesDriver::attend() noexcept {
   if (shutdown_ != Shutdown::attending) return;
   try {
     apply_events();
-    enter_shutdown();
+    if (participant_ && !std::exchange(entered_shutdown_, true)) enter_shutdown();
   } catch (...) {
     gate_.fail("the function of a lazy checkpoint threw: " + threads::current_exception_text());
     stop_attending();

@@ -44,7 +44,6 @@ class CollectivesDriver final : public runtime::Binding, protocol::Feature {
   const char* name() const override { return "collective"; }
   void on_view(const protocol::ViewChange& change) override;
   void on_messages(const protocol::Delivery& delivery) override;
-  void on_ending(protocol::Ending ending) override;
 
   protocol::Feature& feature() override { return *this; }
   void attend() noexcept override;
@@ -70,17 +69,16 @@ class CollectivesDriver final : public runtime::Binding, protocol::Feature {
   bool closing_ = false;
   std::vector<Event> events_;  ///< empty unless attended
   std::atomic<bool> has_events_ = false;
-  std::atomic<bool> shutdown_shows_ = false;  ///< other ranks may find this one in shutdown
   std::atomic<std::uint64_t> version_ = 0;
   std::atomic<int> size_ = 0;
 
   // These belong to the attending thread; without one, to whoever holds the mutex.
   std::unique_ptr<Participant> participant_;  ///< from this rank's first view on
   const void* lazy_caller_ = nullptr;
-  bool entered_shutdown_ = false;
 
-  // This belongs to the thread in shutdown.
+  // These belong to the thread in shutdown.
   enum class Shutdown { ahead, attending, left_to_others } shutdown_ = Shutdown::ahead;
+  bool entered_shutdown_ = false;
 };
 
 }  // namespace skipring::features::collectives
