@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
+#include <fstream>
 
 namespace {
 
@@ -22,6 +24,19 @@ void agree_on_first(skipring::Service& service, skipring::StepAgreement& agreeme
     EXPECT(agreement.reached(step) == (step == first));
   }
   if (service.rank() == asker) service.broadcast("go");
+}
+
+/// Returns once none of its threads runs.
+void stop_process(pid_t process) {
+  EXPECT(kill(process, SIGSTOP) == 0);
+  const std::string threads = "/proc/" + std::to_string(process) + "/task";
+  for (const auto& thread : std::filesystem::directory_iterator(threads)) {
+    test::wait_until([&] {
+      std::ifstream file(thread.path() / "stat");
+      std::string stat;
+      return !std::getline(file, stat) || stat.find(") T ") != std::string::npos;
+    });
+  }
 }
 
 }  // namespace
@@ -49,15 +64,19 @@ SCENARIO(growth) {
   agree_on_first(service, agreement, 2, 10);
 }
 
-// The resize waits for a callback that only the stepping thread can run, and the step for the
-// resize.
+// The resize waits for a callback that only the stepping thread can run. So does the step, because
+// rank 1 is stopped until then. It may be agreed on in either view, so the new rank expects none.
 SCENARIO(growth_without_callback_threads) {
   const skipring::Environment mpi(argc, argv);
   test::require_world_size();
   bool called = false;
-  skipring::Service service(
-      MPI_COMM_WORLD,
-      {.on_decision = [&](const auto&) { called = true; }, .callback_threads = 0, .spares = 1});
+  const auto peer = static_cast<pid_t>(test::allgather(getpid()).at(1));
+  const auto resume_peer = [&](const skipring::Decision&) {
+    called = true;
+    if (getpid() != peer) EXPECT(kill(peer, SIGCONT) == 0);
+  };
+  skipring::Service service(MPI_COMM_WORLD,
+                            {.on_decision = resume_peer, .callback_threads = 0, .spares = 1});
   skipring::StepAgreement agreement(service);
   if (service.rank() == 0) {
     service.submit_proposal("");
@@ -69,7 +88,10 @@ SCENARIO(growth_without_callback_threads) {
       test::wait_until([flushed = service.flush()] { return flushed.ready(); });
     }
     EXPECT(!called && service.size() == 2);
+    stop_process(peer);
   }
-  agree_on_first(service, agreement, 0, 0);
+  if (service.rank() < 2) agree_on_first(service, agreement, 0, 0);
   EXPECT(called || service.rank() != 0);
+  service.shutdown();
+  EXPECT(service.size() == 3);
 }
