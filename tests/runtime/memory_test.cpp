@@ -69,9 +69,12 @@ TEST_CASE("one kept message in a thousand does not keep the flood alive") {
     if (message.as<std::int64_t>() % 1000 == 0) kept.push_back(message);
     ++seen;
   };
-  Options options{.inbox_limit_bytes = 512 << 10};
+  // The heap also holds free buffers: of each size, as many as were ever in use at once. That
+  // depends on scheduling, and only so small a limit keeps it far below the bound.
+  Options options{.inbox_limit_bytes = 64 << 10};
   options.on_message[handler] = see;
   Service service(MPI_COMM_WORLD, options);
+  let_traffic_pass(service, 20);
 
   for (const Way way : {pop, bulk, lent, handler}) {
     CAPTURE(way);
