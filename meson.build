@@ -4,7 +4,13 @@ project(
   'c',
   version: '0.2.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'c_std=c99', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'c_std=c99',
+    'buildtype=release',
+    'b_ndebug=if-release',  # else nanobind checks for the GIL at each change of a reference count
+    'warning_level=2',
+  ],
 )
 
 fs = import('fs')

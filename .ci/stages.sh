@@ -28,7 +28,7 @@ stage_layers() { .ci/layers && count 1 0; }
 # `python` checks lib/python, which needs nanobind.
 stage_tidy() {
   local folder=$reports/tidy groups
-  configure "$folder" -Dtests=enabled -Dunity=on -Dunity_size=16
+  configure "$folder" -Dtests=enabled -Db_ndebug=false -Dunity=on -Dunity_size=16
   mapfile -t groups < <(find "$folder" -name '*-unity*.c' -o -name '*-unity*.cpp')
   {
     ls -S "${groups[@]}"

@@ -7,7 +7,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/skipring
 
 # Builds that are only tested: quick to compile, and alike, so that ccache serves one from another.
 # shellcheck disable=SC2034  # used by the scripts that source this one
-test_build_options=(-Doptimization=1)
+test_build_options=(-Doptimization=1 -Db_ndebug=false)
 if [[ ${SKIPRING_TEST_UNITY-} ]]; then
   # CI's way to halve the time of a cold build.
   test_build_options+=(-Dunity=on -Dunity_size=1000)

@@ -11,10 +11,8 @@ if nanobind_query.returncode() != 0
   error('-Dpython=enabled needs the package nanobind in ' + python.full_path())
 endif
 nanobind_dir = nanobind_query.stdout()
-# Without NDEBUG, nanobind checks for the GIL at each change of a reference count.
-nanobind_args = get_option('optimization') in ['2', '3'] ? ['-DNDEBUG'] : []
 nanobind_dep = declare_dependency(
-  compile_args: nanobind_args + [
+  compile_args: [
     '-isystem' + nanobind_dir / 'include',
     '-isystem' + nanobind_dir / 'ext/robin_map/include',
   ],
