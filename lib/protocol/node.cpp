@@ -42,6 +42,9 @@ void Node::advance(Time now) {
   while (!ended_) {
     if (now >= views_.paxos().next_beat()) views_.paxos().beat(now);
     read_early_frames();
+    if (views_.resizer().is_stranded()) {
+      abort(Errc::rank_lost, "every rank that resize() would keep has died");
+    }
     if (ended_) return;
     member_.voting.advance(now);
     do {
@@ -49,7 +52,6 @@ void Node::advance(Time now) {
     } while (views_.pass_barriers());
     member_.voting.send_runs();
     if (views_.running()) {
-      announce_shutdown();
       member_.features.advance(now);
       if (!member_.voting.table().is_full()) member_.receiver.recheck(proposal_channel);
       member_.sender.advance();  // before the endings: the end of a flush may start a callback
@@ -72,16 +74,9 @@ void Node::advance(Time now) {
 
 void Node::shutdown() {
   member_.endings.shutdown();
-  shutdown_unannounced_ = true;
-  announce_shutdown();
-}
-
-// A rank that a resize has closed shuts down because it must. The others' collective calls have to
-// wait for the view without it, and not find it in shutdown.
-void Node::announce_shutdown() {
-  if (!shutdown_unannounced_ || views_.resizer().is_leaving()) return;
-  shutdown_unannounced_ = false;
-  member_.features.on_ending(Ending::shutdown_begun);
+  // A rank that a resize has closed shuts down because it must. The others' collective calls have
+  // to wait for the view without it, and not find it in shutdown.
+  if (!views_.resizer().is_leaving()) member_.features.on_ending(Ending::shutdown_begun);
 }
 
 Time Node::next_deadline() const {

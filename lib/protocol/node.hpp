@@ -87,7 +87,6 @@ class Node : private Receiver::Sink {
   void deliver(Delivery delivery) override;
   bool is_full(int channel) override;
 
-  void announce_shutdown();
   void read_early_frames();
   void read(int process, const wire::Frame& frame);
   void on_record(int process, const wire::Record& record, const wire::Frame& frame);
@@ -101,7 +100,6 @@ class Node : private Receiver::Sink {
   Watchdog watchdog_;
   std::list<std::pair<int, wire::Frame>> early_;  // sent under a roster that is yet to come
   std::uint64_t early_since_ = 0;  // the epoch under which they were last found early
-  bool shutdown_unannounced_ = false;
   bool ended_ = false;
 };
 

@@ -22,7 +22,7 @@ Parts::Parts(const std::shared_ptr<void>& owner, const Options& options, const S
       messages(context, node, setup.config),
       proposals(context, node),
       endings(context, node),
-      views(context, node, links, endings, spawner),
+      views(context, node, links, spawner),
       bindings(make_bindings(context)),
       node(setup.config, {links, messages, proposals, endings, views}, setup.process,
            features_of(bindings)) {

@@ -183,7 +183,8 @@ deaths = {
 survival_jobs = {
   'death_ends_waits': {'ranks': [7], 'output': ['ended with members 2 4 6$']},
   'only_leavers_survive': {'ranks': [3], 'status': 'nonzero', 'output': ['got rank_lost']},
-  'leavers_close_after_the_last_stayer_dies': {
+  'the last stayer dies during hand_over': {
+    'args': ['only_leavers_survive', 'linger'],
     'ranks': [3],
     'status': 'nonzero',
     'output': ['got rank_lost'],

@@ -286,26 +286,17 @@ SCENARIO(closed_may_unwind_a_leaver) {
   EXPECT(thrown.kind_name == (rank() == 0 ? "nothing" : "closed"));
 }
 
+// With an argument, the leavers are still in hand_over when they learn of the death.
 SCENARIO(only_leavers_survive) {
+  const bool lingers = argc > 2;
   const Environment mpi(argc, argv);
   require_world_size();
   const std::vector<std::int64_t> ids = process_ids();
   // The resize cannot end before this returns, so it loses the one rank that would have stayed.
   const auto hand_over = [&](const View&) {
-    if (Service::current().rank() == 2) signal_process(ids[0], SIGKILL);
-  };
-  Service service(MPI_COMM_WORLD, {.survive_failures = true, .hand_over = hand_over});
-  if (service.rank() == 1) service.resize(1);
-  say("got " + thrown_by([&] { service.inbox().pop(); }).kind_name);
-}
-
-SCENARIO(leavers_close_after_the_last_stayer_dies) {
-  const Environment mpi(argc, argv);
-  require_world_size();
-  const std::vector<std::int64_t> ids = process_ids();
-  const auto hand_over = [&](const View&) {
     Service& service = Service::current();
     if (service.rank() == 2) signal_process(ids[0], SIGKILL);
+    if (!lingers) return;
     wait_until([&] { return thrown_by([&] { service.send(0, "", {1}); }).kind_name != "nothing"; });
   };
   Service service(MPI_COMM_WORLD, {.survive_failures = true, .hand_over = hand_over});

@@ -48,6 +48,7 @@ struct Standing {
   bool may_be_paused = false;  ///< what it sends may wait for the next view
   bool has_judge = false;
   bool shutting_down = false;
+  std::optional<int> leaves_for;    ///< the size of the shrink that it was told to hand over for
   bool closed = false;              ///< a resize is about to remove it
   bool shut_down_to_leave = false;  ///< it was closed by then
   std::uint64_t quiesce_calls = 0, quiesces_ended = 0, quiet_rounds = 0;

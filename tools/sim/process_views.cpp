@@ -64,6 +64,7 @@ void Process::prepare_resize(const View& next) {
     });
   };
   if (standing_.rank < size) return close();
+  standing_.leaves_for = size;
   queue_view_callback([this, close, heir = next.members.front()] {
     application_.hand_over(heir, view_callback);
     close();

@@ -164,8 +164,22 @@ bool ViewLedger::faults_were_survivable() {
   });
 }
 
+bool ViewLedger::is_stranded(int process) {
+  const Standing& own = audit_.of(process);
+  return own.leaves_for && !own.has_left && own.layout->members().front() >= *own.leaves_for;
+}
+
 void ViewLedger::close(Totals& totals) {
-  const bool survivable = faults_were_survivable();
+  bool stranded = false;
+  for (int process = 0; process < audit_.processes(); ++process) {
+    if (!is_stranded(process)) continue;
+    stranded = true;
+    if (audit_.of(process).fate == Fate::finished) {
+      audit_.fail(process, "V6: a shrink has kept no rank, yet this one ends in good order");
+    }
+  }
+  if (stranded) ++totals["runs in which a shrink lost all that were to stay"];
+  const bool survivable = !stranded && faults_were_survivable();
   const Layout& last = *views_.back().change.layout;
   for (int process = 0; process < audit_.processes(); ++process) {
     const Standing& standing = audit_.of(process);

@@ -44,6 +44,8 @@ class ViewLedger {
 
   void check_succession(int process, const protocol::ViewChange& next);
   bool faults_were_survivable();
+  /// Whether it had begun to leave when all ranks that were to stay died.
+  bool is_stranded(int process);
 
   Audit& audit_;
   std::vector<Record> views_;  // by epoch

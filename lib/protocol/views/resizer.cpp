@@ -54,15 +54,15 @@ void Resizer::review() {
     end_first(plan_.refusal);
   }
   const bool active = !queue_.empty();
-  leaving_ = leaving_ && active && plan_removes_this_rank();
   if (std::exchange(active_, active) == active) return;
   if (active) context_.workload.begin(0);
   member_.voting.set_held(active);
   if (!active) context_.workload.end(0);
 }
 
-bool Resizer::plan_removes_this_rank() const {
-  return !std::ranges::binary_search(plan_.next.members, context_.links.rank());
+bool Resizer::is_stranded() const {
+  const Links& links = context_.links;
+  return leaving_ && links.rank() >= 0 && links.layout().members().front() >= queue_.front().size;
 }
 
 void Resizer::end_first(const std::optional<Error>& error) {
@@ -86,7 +86,7 @@ void Resizer::advance() {
     if (member_.handlers.running() || member_.features.runs_handler()) return;
     stage_ = Stage::preparing;
     ++preparations_;
-    leaving_ = plan_removes_this_rank();
+    leaving_ = context_.links.rank() >= queue_.front().size;
     context_.hosts.views.prepare_resize(plan_.next);
   }
   if (stage_ == Stage::preparing && preparations_ == 0) {

@@ -22,6 +22,8 @@ class Resizer {
   bool holds_handlers() const { return stage_ == Stage::clearing || preparations_ > 0; }
   /// Whether this rank has been told to close, for a resize that is still to remove it.
   bool is_leaving() const { return leaving_; }
+  /// Whether it can then neither leave nor go on, because all ranks that were to stay have died.
+  bool is_stranded() const;
 
   /// Call it only while the view passed last is the current one.
   void advance();
@@ -50,7 +52,6 @@ class Resizer {
   void submit_first();
   void end_first(const std::optional<Error>& error);
   void review();
-  bool plan_removes_this_rank() const;
 
   Context& context_;
   Member& member_;

@@ -20,14 +20,8 @@ void note_crowding(const transport::Network& network, const protocol::Layout& la
 
 }  // namespace
 
-Views::Views(const Context& context, protocol::Node& node, Links& links,
-             protocol::EndingHost& endings, Spawner& spawner)
-    : context_(context),
-      gate_(context.gate),
-      node_(node),
-      links_(links),
-      endings_(endings),
-      spawner_(spawner) {}
+Views::Views(const Context& context, protocol::Node& node, Links& links, Spawner& spawner)
+    : context_(context), gate_(context.gate), node_(node), links_(links), spawner_(spawner) {}
 
 void Views::start(const std::shared_ptr<const protocol::Layout>& layout, int process) {
   if (!layout) return;
@@ -49,7 +43,6 @@ void Views::enter_view(const protocol::ViewChange& change) {
     context_.observer.log.set_rank(change.rank);
     transport::tell_launcher_rank(change.rank);
   }
-  fail_if_only_leavers_remain();
 
   // Ranks that a resize removes are alive, and may still need an answer.
   if (layout_ && !change.resized) {
@@ -63,12 +56,6 @@ void Views::enter_view(const protocol::ViewChange& change) {
   gate_.announce(topic::windows);
   if (context_.observer.trace) context_.observer.trace->entered(change);
   log_view(change.view);
-}
-
-// They have closed already, so they can neither leave nor go on.
-void Views::fail_if_only_leavers_remain() {
-  if (!gate_.membership.only_leavers_remain()) return;
-  endings_.failed(Errc::rank_lost, "every rank that resize() would keep has died");
 }
 
 void Views::log_view(const View& view) const {
@@ -137,7 +124,6 @@ void Views::prepare_resize(const View& next) {
 void Views::close_for_resize(int next_size) {
   gate_.membership.refuse_from(next_size);
   if (gate_.membership.rank() >= next_size) gate_.status.begin_leaving();
-  fail_if_only_leavers_remain();  // the others may have died during hand_over
   gate_.announce(topic::windows);
   // Through the outbox, so that it comes after every submission that was admitted.
   gate_.tell([this](Generation) { node_.resize_prepared(); });

@@ -10,8 +10,7 @@ namespace skipring::runtime {
 /// where a function says otherwise.
 class Views final : public protocol::ViewHost {
  public:
-  Views(const Context& context, protocol::Node& node, Links& links, protocol::EndingHost& endings,
-        Spawner& spawner);
+  Views(const Context& context, protocol::Node& node, Links& links, Spawner& spawner);
 
   /// Before the progress thread has the service. A spawned process has no first roster.
   void start(const std::shared_ptr<const protocol::Layout>& layout, int process);
@@ -31,7 +30,6 @@ class Views final : public protocol::ViewHost {
   void spawn(int count) override;
 
   void size_windows(const protocol::Layout& layout);
-  void fail_if_only_leavers_remain();
   void log_view(const View& view) const;
   void run_view_callbacks(const protocol::ViewBarrier& barrier);
   void close_for_resize(int next_size);
@@ -40,7 +38,6 @@ class Views final : public protocol::ViewHost {
   Gate& gate_;
   protocol::Node& node_;
   Links& links_;
-  protocol::EndingHost& endings_;
   Spawner& spawner_;
   std::shared_ptr<const protocol::Layout> layout_;
   std::map<std::uint64_t, Owed> resizes_;  // by token

@@ -38,11 +38,6 @@ bool Membership::are_members(const std::vector<int>& processes) const {
                              [this](int process) { return entered_->rank_of(process) >= 0; });
 }
 
-bool Membership::only_leavers_remain() const {
-  const std::lock_guard lock(mutex_);
-  return entered_->members().front() >= refused_from_;
-}
-
 void Membership::update_reach() {
   int rank = 0;
   while (rank < refused_from_ && entered_->process_of(rank) >= 0) ++rank;

@@ -26,8 +26,6 @@ class Membership {
 
   /// Whether all these processes are members of the view entered last.
   bool are_members(const std::vector<int>& processes) const;
-  /// Whether all ranks that the resize under way would keep have died.
-  bool only_leavers_remain() const;
 
   bool reaches(int rank) const {
     return rank >= 0 && (surely_reaches(rank) || reaches_beyond_gap(rank));

@@ -18,8 +18,6 @@ class Player {
   /// Takes the program's next step, if it has one. It does not go past a meeting at line `met`
   /// or later. `resized`: the job has changed its size, so a local part may rightly be empty.
   bool step(std::size_t met, bool resized);
-  /// The program shuts down, wherever it is.
-  void finish();
 
   /// The lines that the program is done with.
   std::size_t line() const { return finished_ ? SIZE_MAX : line_; }
@@ -33,6 +31,7 @@ class Player {
   void begin(const Line& line);
   void check(const Line& line, const proto::Answer& answer, bool resized);
   void check_load(const proto::Answer& answer, bool resized);
+  void finish();
   void expect(bool condition, const std::string& what) const;
 
   const Script& script_;

@@ -34,7 +34,6 @@ class Participants final : public Scenario {
 
   const Script script;
   Damage damage{script};
-  bool stranded = false;  ///< a rank has closed for a shrink that deaths then called off
 
  private:
   World& world_;
@@ -72,12 +71,6 @@ class Scripted final : public Actor, public protocol::Feature {
     delivery.for_each([&](wire::Bytes message) {
       player_->participant().on_message(delivery.origin, wire::share(delivery.bytes, message));
     });
-  }
-  // The runtime fails the service instead, with `rank_lost`.
-  void on_ending(protocol::Ending ending) override {
-    if (ending != protocol::Ending::shutdown_begun || player_->finished()) return;
-    all_.stranded = true;
-    player_->finish();
   }
 
  private:
@@ -132,7 +125,7 @@ std::size_t Participants::met() {
 }
 
 void Participants::close(Totals& totals) {
-  bool lost = stranded;
+  bool lost = false;
   std::optional<int> failed;
   for (const auto& [process, player] : players_) {
     if (!player || !player->fault()) continue;
