@@ -297,11 +297,36 @@ SCENARIO(only_leavers_survive) {
     Service& service = Service::current();
     if (service.rank() == 2) signal_process(ids[0], SIGKILL);
     if (!lingers) return;
-    wait_until([&] { return thrown_by([&] { service.send(0, "", {1}); }).kind_name != "nothing"; });
+    wait_until(
+        [&] { return thrown_by([&] { service.broadcast("", {1}); }).kind_name != "nothing"; });
   };
   Service service(MPI_COMM_WORLD, {.survive_failures = true, .hand_over = hand_over});
   if (service.rank() == 1) service.resize(1);
   say("got " + thrown_by([&] { service.inbox().pop(); }).kind_name);
+}
+
+// The death makes the ranks prepare for the resize again, while rank 3 is still in hand_over.
+SCENARIO(death_during_hand_over) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  const std::vector<std::int64_t> ids = process_ids();
+  Gate may_send;
+  const auto hand_over = [&](const View&) {
+    Service& service = Service::current();
+    if (service.rank() != 3) return;
+    signal_process(ids[2], SIGKILL);
+    may_send.pass();
+    service.send(0, "the data");
+  };
+  Service service(MPI_COMM_WORLD, {.survive_failures = true, .hand_over = hand_over});
+  if (service.rank() == 1) service.resize(2);
+  if (service.rank() == 3) {
+    wait_until([&] { return service.view().epoch == 1; });
+    EXPECT(thrown_by([&] { let_traffic_pass(service, 50); }).kind_name == "nothing");
+    may_send.open();
+  }
+  if (service.rank() == 0) say("got " + std::string(service.inbox().pop().value().text()));
+  if (service.rank() >= 2) EXPECT(!service.inbox().pop());
 }
 
 SCENARIO(make_comm_without_a_dead_rank) {
