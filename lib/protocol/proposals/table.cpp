@@ -3,6 +3,9 @@
 namespace skipring::protocol {
 namespace {
 
+// A burst of proposals must not leave its room behind.
+constexpr std::size_t kept_touches = 4096;
+
 Lead ask(int process, ProposalId about) {
   return {.next_process = process, .subject = {Subject::Kind::proposal, about}};
 }
@@ -58,6 +61,7 @@ void ProposalTable::advance() {
     touched_.clear();
     release_approvals();
   } while (!touched_.empty());
+  if (touched_.capacity() > kept_touches) std::vector<ProposalId>().swap(touched_);
 }
 
 bool ProposalTable::has_turn(const ProposalState& proposal) const {
