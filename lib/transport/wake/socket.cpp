@@ -120,10 +120,10 @@ void WakeSocket::listen() {
   while (sources[1].revents == 0) {
     if (poll(sources.data(), sources.size(), -1) <= 0 || sources[0].revents == 0) continue;
     reached_ = true;
-    Doorbell::own().knock();
-    // What comes meanwhile needs no knock of its own.
-    std::this_thread::sleep_for(deaf_time);
+    // A knock follows each datagram, however long this thread waits for a core in between.
     for (int taken = 0; taken < 1024 && recv(socket_.get(), nullptr, 0, 0) >= 0;) ++taken;
+    Doorbell::own().knock();
+    std::this_thread::sleep_for(deaf_time);
   }
 }
 
