@@ -192,8 +192,9 @@ TEST_CASE("M6: closing a full inbox frees its sender, and the other ranks miss n
     service.flush().get();
     signal_rank(1);
   } else if (rank() == 1) {
-    wait_until([&] { return service.stats().bytes_received > limit; });
-    let_traffic_pass(service);
+    // The limit also counts what keeping a message costs, so its last bytes may never come.
+    wait_until([&] { return service.stats().bytes_received > limit * 3 / 4; });
+    let_traffic_pass(service, 20);
     CHECK(service.stats().messages_received < count / 2);
     service.inbox().close();
     await_signal(0);  // and not shutdown(), which would lift the limit

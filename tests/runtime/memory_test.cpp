@@ -100,7 +100,6 @@ TEST_CASE("one kept message in a thousand does not keep the flood alive") {
 }
 
 TEST_CASE("an open proposal costs at most 300 bytes beyond its payload, on every rank") {
-  // So many that the megabyte of buffers which any burst leaves behind hardly counts.
   constexpr std::int64_t count = 100000, payload_bytes = 8;
   Gate verdicts;
   std::vector<Future<Decision>> futures;
@@ -112,6 +111,8 @@ TEST_CASE("an open proposal costs at most 300 bytes beyond its payload, on every
   barrier();
   for (std::int64_t i = 0; rank() == 0 && i < count; ++i) {
     futures.push_back(service.submit_proposal(Payload::of(i)));
+    // A backlog leaves free buffers behind, and scheduling decides how long it gets.
+    if (i % 500 == 0) let_traffic_pass(service, 1);
   }
   wait_until([&] { return service.stats().proposals_open == count; });
   let_traffic_pass(service);
