@@ -174,10 +174,10 @@ TEST_CASE("all ranks learn the answer, and rank 0 gets the model") {
 
 TEST_CASE("clauses pass between the ranks, and one that gives up stops all") {
   skipring::Service service(MPI_COMM_WORLD);
-  const auto has_heard_often = [&, asked = 0]() mutable {
-    return service.rank() == 1 && service.stats().items_received > 0 && ++asked > 2000;
+  const auto has_shared = [&](const Effort& so_far) {
+    return service.rank() == 1 && so_far.exported > 0 && so_far.imported > 0;
   };
-  const Outcome outcome = solve(service, pigeons_in_holes(16, 15), {200, has_heard_often});
+  const Outcome outcome = solve(service, pigeons_in_holes(16, 15), {200, has_shared});
   CHECK(outcome.answer == Answer::unknown);
   CHECK(outcome.efforts.at(1).exported > 0);
   CHECK(outcome.efforts.at(1).imported > 0);

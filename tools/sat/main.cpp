@@ -87,7 +87,7 @@ int run(int argc, char** argv) {
   if (!formula) return speaks ? error_status : 0;
 
   options.longest_shared_clause = flags.longest_shared_clause;
-  options.gives_up = [&] {
+  options.gives_up = [&](const sat::Effort&) {
     return interrupted ||
            (flags.time_limit_seconds && seconds_since(start) >= *flags.time_limit_seconds);
   };

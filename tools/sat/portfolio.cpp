@@ -56,7 +56,9 @@ class Member final : Solver::Listener {
     return is_over() || (!received_.empty() && Clock::now() >= next_import_);
   }
 
-  bool is_over() const { return stop_.requested() || (options_.gives_up && options_.gives_up()); }
+  bool is_over() const {
+    return stop_.requested() || (options_.gives_up && options_.gives_up(effort_));
+  }
 
   /// Rarely wrong, which only leaves a clause out or takes it twice.
   bool is_new(std::span<const std::byte> clause) {

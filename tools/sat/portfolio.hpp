@@ -8,16 +8,16 @@
 
 namespace sat {
 
-struct PortfolioOptions {
-  int longest_shared_clause = 3;  ///< 0: the solvers share nothing
-  /// Asked often, on each rank. If true on any, all give up.
-  std::function<bool()> gives_up{};
-};
-
 /// What one rank has done.
 struct Effort {
   Answer answer = Answer::unknown;
   std::uint64_t exported = 0, imported = 0;  ///< clauses
+};
+
+struct PortfolioOptions {
+  int longest_shared_clause = 3;  ///< 0: the solvers share nothing
+  /// Asked often, on each rank. If true on any, all give up.
+  std::function<bool(const Effort& so_far)> gives_up{};
 };
 
 struct Outcome {
