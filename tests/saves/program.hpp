@@ -29,6 +29,7 @@ struct Program {
   std::uint64_t rounds = 3, numbers = 200;
   bool has_locals = false;
   std::function<void(std::uint64_t round, skipring::Stop&)> in_job = [](auto, auto&) {};
+  std::function<void()> after_run = [] {};
 
   struct Outcome {
     std::uint64_t first_round = 0;
@@ -58,6 +59,7 @@ struct Program {
                          skipring::unpack<std::uint64_t>(saved.local) == own_at(saved.version);
     for (std::uint64_t round = saved.version; round < rounds; ++round) {
       const Tally more = pool.run({{round * numbers, (round + 1) * numbers}});
+      after_run();
       if (stop.requested()) return {.first_round = saved.version, .was_stopped = true};
       tally = tally + more;
       if (has_locals) {

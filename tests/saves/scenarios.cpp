@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <thread>
 
@@ -25,11 +26,15 @@ SCENARIO(killed_outright) {
   const skipring::Environment mpi(argc, argv);
   test::require_world_size();
   int jobs_left = test::rank() == 0 ? std::stoi(argv[4]) : -1;
+  static std::atomic<bool> is_killing = false;
   const auto kill_soon = [pids = test::allgather(getpid()),
                           delay = std::chrono::microseconds(std::stoi(argv[5]))] {
     std::thread([=] {
       test::say("killing");
       std::this_thread::sleep_for(delay);
+      // No rank may see another die, and report that as a refusal.
+      is_killing = true;
+      for (const auto pid : std::span(pids).subspan(1)) kill(static_cast<pid_t>(pid), SIGSTOP);
       for (auto pid = pids.rbegin(); pid != pids.rend(); ++pid)
         kill(static_cast<pid_t>(*pid), SIGKILL);
     }).detach();
@@ -46,7 +51,7 @@ SCENARIO(killed_outright) {
                               {.tuning = {.save_interval = 1ms}, .save_directory = argv[2]});
     report(Program{.has_locals = argv[3][0] == '1', .in_job = in_job}.run(service));
   } catch (const skipring::Error& error) {
-    test::say(std::string("refused: ") + error.what());
+    if (!is_killing) test::say(std::string("refused: ") + error.what());
   }
   // The other ranks must still be there to be killed.
   while (test::rank() == 0 && std::stoi(argv[4]) >= 0 && jobs_left <= 0) pause();
@@ -75,11 +80,16 @@ SCENARIO(saves_after_a_death) {
                                              .spares = 1,
                                              .tuning = {.save_interval = 2ms},
                                              .save_directory = argv[2]});
-  const auto in_job = [&](std::uint64_t round, skipring::Stop& stop) {
+  const auto may_die = [&] {
     if (is_victim) std::raise(SIGKILL);
+  };
+  const auto in_job = [&](std::uint64_t round, skipring::Stop& stop) {
+    may_die();
     if (round == 2) stop.request();
   };
-  EXPECT(Program{.has_locals = true, .in_job = in_job}.run(service).was_stopped);
+  // The others may take all its jobs.
+  const Program program{.has_locals = true, .in_job = in_job, .after_run = may_die};
+  EXPECT(program.run(service).was_stopped);
   service.shutdown();
   EXPECT(service.view().epoch > 0);
   test::say("stopped after a death");
