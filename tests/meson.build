@@ -11,6 +11,7 @@
 #   suites      suites beside the folder's name: 'slow' is left out of sanitizer builds, 'serial'
 #               (one thread) of ThreadSanitizer's, and 'spawn' needs an MPI that can spawn
 #   timeout     seconds (default 120)
+#   alone       runs beside no other test: for ranks that spin in MPI, and so need a core each
 #   depends     other targets that the test runs
 # Keys of mpi_tests and job_tests:
 #   ranks       a list of rank counts; a job test without it is run directly
@@ -115,6 +116,7 @@ foreach entry : registered
           env: test_env + {'TEST_WORLD_SIZE': ranks.to_string()} + t.get('env', {}),
           suite: [entry[0]] + t.get('suites', []),
           depends: t.get('depends', []),
+          is_parallel: not t.get('alone', false),
           timeout: limit + 15,
         )
       endforeach

@@ -5,6 +5,7 @@ job_tests += [
     'exe': skipring_bench,
     'ranks': [2],
     'args': ['--quick', '--json', 'flood-small', 'flood-large', 'proposal', 'idle', 'latency-one'],
+    'alone': true,
     'output': [
       '"case": "flood-large"',
       '"case": "proposal-latency"',

@@ -29,6 +29,7 @@ job_tests += [
     'name': 'its benchmark runs',
     'exe': skipring_bench,
     'args': ['--quick', 'bookmark'],
+    'alone': true,
     'output': ['^ping-pong of 64 B through the bookmark layer +2 +[0-9.]+ us'],
     'suites': ['slow'],
   },
