@@ -49,11 +49,13 @@ def test_vetoes(answer, reason):
 
 def test_a_judges_exception_is_logged_with_its_traceback(caplog):
     def strict(proposal):
-        raise ValueError
+        if RANK == 1:  # after another rank's veto, this judge might be skipped
+            raise ValueError
+        return True
 
     with skipring.Service(judge=strict) as service:
         service.submit_proposal(1)
-    assert "in strict" in caplog.text
+    assert ("in strict" in caplog.text) == (RANK == 1)
 
 
 def test_votes_are_tallied():

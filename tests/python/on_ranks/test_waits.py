@@ -5,8 +5,10 @@ import ctypes
 import gc
 import os
 import signal
+import sys
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,11 +20,24 @@ import skipring
 
 @contextlib.contextmanager
 def signal_soon(number=signal.SIGINT):
-    """From a Python thread, which gets no turn during a wait that holds the GIL."""
-    timer = threading.Timer(0.05, os.kill, [os.getpid(), number])
-    timer.start()
-    yield
-    timer.join()
+    """From a Python thread, which gets a turn only once the block has released the GIL."""
+    begun = threading.Event()
+
+    def send():
+        begun.wait()
+        time.sleep(0.05)  # lets windows fill; the thread then needs the GIL again
+        os.kill(os.getpid(), number)
+
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    sender = threading.Thread(target=send)
+    sender.start()
+    begun.set()
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual_interval)
+        sender.join()
 
 
 def forever(action):
@@ -44,12 +59,13 @@ OWN_WAITS = {
     "remote's window": fill_a_remote,
 }
 
+# Each returns its wait, so that no signal meets a constructor.
 SHARED_WAITS = {
-    "shutdown": lambda service: service.shutdown(),
-    "make_comm": lambda service: service.make_comm(),
-    "allreduce": lambda service: skipring.Collectives(service).allreduce(np.zeros(1)),
-    "pool": lambda service: skipring.WorkPool(service, "pool", lambda *_: None).run([1]),
-    "close": lambda service: skipring.Remote(service, "remote", print).close(),
+    "shutdown": lambda service: service.shutdown,
+    "make_comm": lambda service: service.make_comm,
+    "allreduce": lambda service: partial(skipring.Collectives(service).allreduce, np.zeros(1)),
+    "pool": lambda service: partial(skipring.WorkPool(service, "pool", lambda *_: None).run, [1]),
+    "close": lambda service: skipring.Remote(service, "remote", print).close,
 }
 
 
@@ -76,8 +92,9 @@ def test_ctrl_c_ends_a_ranks_own_wait_and_the_service_goes_on(wait, threads):
 def test_ctrl_c_in_a_collective_wait_fails_the_service(wait):
     service = skipring.Service()
     if RANK == 0:
+        call = SHARED_WAITS[wait](service)
         with pytest.raises(KeyboardInterrupt), signal_soon():
-            SHARED_WAITS[wait](service)
+            call()
     with raises("aborted", "rank 0.*KeyboardInterrupt"):
         service.inbox().pop()
     with raises("aborted"):

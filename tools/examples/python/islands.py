@@ -73,8 +73,9 @@ def main() -> None:
                 service.try_send(neighbour, point)  # a neighbour that is far behind misses it
             migrants += service.inbox().drain(lambda message: island.settle(message.value))
 
-        counts = service.all_gather(migrants)
         service.quiesce().result()
+        migrants += service.inbox().drain(lambda _: None)  # too late to settle
+        counts = service.all_gather(migrants)
         if service.rank == 0 and (entry := best.current):
             print(f"{sum(count.value for count in counts.result())} migrants arrived")
             print(f"best score {entry.score:.3g}, from island {entry.origin}")

@@ -50,6 +50,9 @@ def main() -> None:
     with skipring.Service(survive_failures=True) as service:
         pool = skipring.WorkPool(service, "sweep", work, identity=Results())
         results = sorted(pool.run([range(arguments.points)]))
+        if service.rank == arguments.kill:  # the others have left it too few points
+            os.kill(os.getpid(), signal.SIGKILL)
+        service.shutdown()  # settles who prints
         members = service.view.members
         if service.rank == members[0]:
             missing = arguments.points - len({point for point, _ in results})
