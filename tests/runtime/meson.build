@@ -85,6 +85,7 @@ foreach name, pattern : {
     'ranks': [2],
     'suites': ['slow'],
     'timeout': 220,
+    'alone': name == '5000 services',
   }
 endforeach
 
