@@ -139,7 +139,10 @@ SCENARIO(calls_to_a_rank_that_dies) {
     EXPECT(later.get() == 1000 * (size() - 1) + 7);
   } else {
     EXPECT(thrown_by([&] { later.get(); }).kind_name == "rank_lost");
-    EXPECT(thrown_by([&] { remote.post(victim, 7); }).kind_name == "rank_lost");
+    for (int i = 0; i < 100; ++i) {
+      remote.call(victim, 7);  // opens a bundle, which the post must not join
+      EXPECT(thrown_by([&] { remote.post(victim, 7); }).kind_name == "rank_lost");
+    }
   }
   EXPECT(remote.call(process, 7).get() == 1000 * process + 7);
   say("went on");

@@ -43,8 +43,9 @@ class Client::Outgoing final : public runtime::Bundle {
   std::vector<std::shared_ptr<Call>> calls_;
 };
 
-// The quick way: nothing is in the way, and an open bundle has room. What refuses requests is
-// followed by a command, which closes all bundles, so that needs no second look under the lock.
+// The quick way: nothing is in the way, and an open bundle has room. What refuses all requests is
+// followed by a command, which closes all bundles, so that needs no second look under the lock. The
+// destination does need one: a call may open a bundle to a rank that takes no more posts.
 template <class Add>
 [[gnu::always_inline]] inline bool Client::join(int destination, wire::Bytes arguments, Add add) {
   const runtime::Running running = runtime::running_callback;
@@ -60,6 +61,9 @@ template <class Add>
         taken_.add(protocol::charge_of(arguments.size()));
       },
       [&] {
+        if (destination != protocol::everyone && !gate.membership.surely_reaches(destination)) {
+          return false;
+        }
         open = static_cast<Outgoing*>(
             gate.outbox.open_bundle(lanes_.peek(destination), gate.cause(running)));
         return open != nullptr && open->packet.has_room(arguments.size(), frame_bytes_);
@@ -68,8 +72,7 @@ template <class Add>
 
 [[gnu::flatten]] void Client::post(int rank, wire::Bytes arguments) {
   const auto add = [&](Outgoing& open) { open.packet.append_in_room(Tag::post, arguments); };
-  if (rank < 0 || !gate_.membership.surely_reaches(rank) || !join(rank, arguments, add))
-      [[unlikely]] {
+  if (rank < 0 || !join(rank, arguments, add)) [[unlikely]] {
     request(rank, arguments, nullptr);
   }
 }
@@ -81,8 +84,7 @@ void Client::post_all(wire::Bytes arguments) {
 
 void Client::call(int rank, wire::Bytes arguments, std::shared_ptr<Call> call) {
   const auto add = [&](Outgoing& open) { open.add(arguments, call); };
-  if (rank < 0 || !gate_.membership.surely_reaches(rank) || !join(rank, arguments, add))
-      [[unlikely]] {
+  if (rank < 0 || !join(rank, arguments, add)) [[unlikely]] {
     request(rank, arguments, std::move(call));
   }
 }
