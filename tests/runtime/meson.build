@@ -191,6 +191,7 @@ survival_jobs = {
     'output': ['got rank_lost'],
   },
   'death_during_hand_over': {'ranks': [4], 'output': ['got the data']},
+  'death_after_hand_over': {'ranks': [4], 'output': ['rank 0 saw the shrink', 'rank 3 saw the shrink']},
   'make_comm_without_a_dead_rank': {'ranks': [3], 'output': ['a communicator of 2']},
   'death_beside_a_plain_service': {'ranks': [3], 'status': 'nonzero'},
   'death_after_a_plain_service': {'ranks': [3], 'output': ['ended with members 0 2$']},

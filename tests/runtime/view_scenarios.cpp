@@ -329,6 +329,31 @@ SCENARIO(death_during_hand_over) {
   if (service.rank() >= 2) EXPECT(!service.inbox().pop());
 }
 
+// Rank 3 has no callback thread, and is done with callbacks when the ranks prepare again.
+SCENARIO(death_after_hand_over) {
+  const Environment mpi(argc, argv);
+  require_world_size();
+  const std::vector<std::int64_t> ids = process_ids();
+  Options options = surviving(0);
+  bool handed_over = false;
+  options.callback_threads = rank() == 3 ? 0 : 1;
+  options.hand_over = [&](const View&) {
+    while (Service::current().rank() == 2) pause();
+    handed_over = true;
+  };
+  Service service(MPI_COMM_WORLD, options);
+  if (service.rank() == 1) service.resize(2);
+  if (service.rank() == 3) {
+    wait_until([&] {
+      service.run_callbacks();
+      return handed_over;
+    });
+    signal_process(ids[2], SIGKILL);
+  }
+  wait_until([&] { return service.size() == 2; });
+  say("rank " + std::to_string(service.rank()) + " saw the shrink");
+}
+
 SCENARIO(make_comm_without_a_dead_rank) {
   const Environment mpi(argc, argv);
   require_world_size();

@@ -111,15 +111,17 @@ Future<View> Views::resize(int size) {
 void Views::prepare_resize(const View& next) {
   const int next_size = next.members.back() + 1;
   const bool leaves = gate_.membership.rank() >= next_size;
-  if (!leaves || !context_.options.hand_over) return close_for_resize(next_size);
-  // After a death the ranks prepare again. That closing too must wait for the one hand_over.
-  const bool is_first = !std::exchange(handed_over_, true);
-  context_.callbacks.post_serial([this, next, next_size, is_first] {
+  if (!leaves || !context_.options.hand_over || handed_over_) return close_for_resize(next_size);
+  // After a death the ranks prepare again, and that closing too waits for the one hand_over.
+  closings_.push_back(next_size);
+  if (closings_.size() > 1) return;
+  context_.callbacks.post_serial([this, next] {
     if (gate_.status.failed()) return;
-    if (is_first) {
-      context_.callbacks.call_traced("hand_over", 0, [&] { context_.options.hand_over(next); });
-    }
-    gate_.answer([this, next_size] { close_for_resize(next_size); });
+    context_.callbacks.call_traced("hand_over", 0, [&] { context_.options.hand_over(next); });
+    gate_.answer([this] {
+      handed_over_ = true;
+      for (const int size : std::exchange(closings_, {})) close_for_resize(size);
+    });
   });
 }
 

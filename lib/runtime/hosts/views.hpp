@@ -43,6 +43,7 @@ class Views final : public protocol::ViewHost {
   std::map<std::uint64_t, Owed> resizes_;  // by token
   std::uint64_t tokens_ = 0;
   bool handed_over_ = false;
+  std::vector<int> closings_;  // the sizes of those that wait for hand_over
   std::atomic<bool> joined_ = false;
 };
 
