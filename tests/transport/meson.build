@@ -37,8 +37,19 @@ resizing = {
   'suites': ['spawn'],
   'ranks': [1],
 }
+# Without RxM, libfabric's TCP loses messages (docs/resizing.md). With fewer buffers it starts sooner.
+over_rxm = {'FI_PROVIDER': 'tcp;ofi_rxm', 'FI_OFI_RXM_MSG_RX_SIZE': '128'}
 if mpi_flavour == 'mpich' and mpi_version.version_compare('>=5')
-  resizing += {'env': {'MPIR_CVAR_CH4_NETMOD': 'ofi', 'FI_PROVIDER': 'tcp'}}
+  resizing += {'env': over_rxm + {'MPIR_CVAR_CH4_NETMOD': 'ofi'}}
+  job_tests += resizing + {
+    'name': 'a spawn warns of the provider that loses messages',
+    'args': ['too_few_spares'],
+    'ranks': [3],
+    'env': {'MPIR_CVAR_CH4_NETMOD': 'ofi', 'FI_PROVIDER': 'tcp'},
+    'output': ['rank 0.*FI_PROVIDER=tcp, libfabric can lose messages'],
+  }
+elif mpi_flavour == 'mpich'
+  resizing += {'env': over_rxm}
 endif
 
 job_tests += [
@@ -64,6 +75,7 @@ job_tests += [
     'name': 'a growth that cannot be had changes nothing',
     'args': ['too_few_spares'],
     'ranks': [3],
+    'no_output': ['can lose messages'],
   },
   resizing + {
     'name': 'the replicated-table example',

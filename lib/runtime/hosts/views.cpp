@@ -2,6 +2,7 @@
 
 #include "threads/scheduling.hpp"
 #include "topology/route_names.hpp"
+#include "transport/spawn/spawn.hpp"
 #include "transport/survival/launcher.hpp"
 
 namespace skipring::runtime {
@@ -148,7 +149,12 @@ void Views::abandon_futures() {
 }
 
 void Views::spawn(int count) {
-  context_.observer.log.write(LogLevel::info, "spawning " + std::to_string(count) + " processes");
+  const observe::Log& log = context_.observer.log;
+  log.write(LogLevel::info, "spawning " + std::to_string(count) + " processes");
+  const auto warning = transport::spawn_warning();
+  if (warning && gate_.membership.rank() == node_.layout()->members().front()) {
+    log.write(LogLevel::warn, *warning);
+  }
   spawner_.start(links_.network(), *node_.layout(), count);
 }
 

@@ -177,6 +177,18 @@ bool can_spawn() {
   return has_ports;
 }
 
+// That provider reuses the record of a closed connection without clearing the peer's process id
+// (xnet_alloc_conn). If two processes then dial each other at once, it drops the call that counts.
+std::optional<std::string> spawn_warning() {
+  const auto is = [](const char* variable, std::string_view value) {
+    const char* text = std::getenv(variable);
+    return text != nullptr && text == value;
+  };
+  if (!is("FI_PROVIDER", "tcp") || !is("MPIR_CVAR_CH4_NETMOD", "ofi")) return std::nullopt;
+  return "with FI_PROVIDER=tcp, libfabric can lose messages once a spawned process has exited, and "
+         "the job then hangs. Set FI_PROVIDER='tcp;ofi_rxm'";
+}
+
 Growth grow(const Communicator& present, int count, const SpawnOptions& options,
             const wire::Slice& note) {
   std::vector<std::string> hosts;

@@ -24,6 +24,8 @@ struct Growth {
 
 /// Whether this MPI, as it was started, has dynamic processes. Local.
 bool can_spawn();
+/// What to tell the user if MPI is set up in a way that is known to fail after a spawn.
+std::optional<std::string> spawn_warning();
 
 /// Collective over `present`, of which only rank 0's other arguments count. If a group cannot
 /// start or objects, it throws on all, and the new processes leave.

@@ -96,7 +96,7 @@ Case spawn_part(int groups, bool parallel) {
 #if defined(OPEN_MPI)
           .environment = {"OMPI_MCA_btl_tcp_if_include=lo"},
 #elif defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
-          .environment = {"MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"},
+          .environment = {"MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp;ofi_rxm"},
 #endif
           .part = true};
 }
