@@ -13,7 +13,7 @@ guest_jobs = {
   'child_of_a_callback_hears_signals': {},
   'callback_stack': {},
   'one_rank_cannot_construct': {'ranks': [3]},
-  'new_process_cannot_construct': {'suites': ['spawn'], 'env': resizing.get('env', {})},
+  'new_process_cannot_construct': {'suites': ['spawn'], 'env': spawn_env},
   # Not for the sanitizers, whose own locks may be taken at a fork.
   'calls_in_a_forked_child': {'suites': ['slow']},
   'forked_child_returns_from_a_callback': {'output': ['must exec or _exit'], 'suites': ['slow']},

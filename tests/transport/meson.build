@@ -98,6 +98,8 @@ if not mpi_version.startswith('4.2')
   }
 endif
 
+spawn_env = resizing.get('env', {})
+
 # MPICH 4.3 often crashes in MPI_Intercomm_merge over UCX's TCP.
 if mpi_survives and not mpi_version.startswith('4.3')
   resizing += {'launcher': skipring_launch, 'depends': [skipring_launch]}
