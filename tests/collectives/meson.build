@@ -83,7 +83,7 @@ foreach kill : [
   ],
 ]
   job_tests += {
-    'name': 'killed: ' + kill[0],
+    'name': 'killed, ' + kill[0],
     'exe': recovery_test,
     'launcher': skipring_launch,
     'depends': [skipring_launch],

@@ -66,7 +66,7 @@ guest_jobs += {
 
 foreach who : ['continuation', 'no_threads', 'pool', 'executor', 'nested', 'prepare']
   guest_jobs += {
-    'a service is destroyed by its own: ' + who: {
+    'a service is destroyed by its own callback, ' + who: {
       'args': ['destroyed_by_its_own', who],
       'status': 'nonzero',
       'output': ['destroyed its own service'],
