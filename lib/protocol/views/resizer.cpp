@@ -62,7 +62,7 @@ void Resizer::review() {
 
 bool Resizer::is_stranded() const {
   const Links& links = context_.links;
-  return leaving_ && links.rank() >= 0 && links.layout().members().front() >= queue_.front().size;
+  return leaves_for_ && links.rank() >= 0 && links.layout().members().front() >= *leaves_for_;
 }
 
 void Resizer::end_first(const std::optional<Error>& error) {
@@ -86,7 +86,8 @@ void Resizer::advance() {
     if (member_.handlers.running() || member_.features.runs_handler()) return;
     stage_ = Stage::preparing;
     ++preparations_;
-    leaving_ = context_.links.rank() >= queue_.front().size;
+    const int size = queue_.front().size;
+    leaves_for_ = context_.links.rank() >= size ? std::optional(size) : std::nullopt;
     context_.hosts.views.prepare_resize(plan_.next);
   }
   if (stage_ == Stage::preparing && preparations_ == 0) {

@@ -21,7 +21,7 @@ class Resizer {
   /// Whether no handler may start, because hand_over is due or running.
   bool holds_handlers() const { return stage_ == Stage::clearing || preparations_ > 0; }
   /// Whether this rank has been told to close, for a resize that is still to remove it.
-  bool is_leaving() const { return leaving_; }
+  bool is_leaving() const { return leaves_for_.has_value(); }
   /// Whether it can then neither leave nor go on, because all ranks that were to stay have died.
   bool is_stranded() const;
 
@@ -62,7 +62,7 @@ class Resizer {
   std::list<ResizeRequest> queue_;
   bool loaded_ = false;  // the queue already reflects the next settlement
   bool active_ = false;
-  bool leaving_ = false;
+  std::optional<int> leaves_for_;  // the size that this rank has prepared to leave for
   Stage stage_ = Stage::draining;
   std::size_t preparations_ = 0;  // that the host has yet to answer
   std::shared_ptr<const Layout> layout_;
