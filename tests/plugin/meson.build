@@ -31,13 +31,22 @@ foreach name, steps : {
   'an unloaded plugin stops its service at exit': [
     ['finalize-at-exit', 'start', plugin, 'stop-at-exit', 'unload'],
   ],
-  'two copies of the library are busy': [busy, 'start', static_plugin, 'watch', 'finalize'],
   'a tool finalizes under a busy plugin': [busy, 'finalize-as-a-tool'],
   'an interpreter finalizes under a busy plugin': [busy, 'finalize-by-name'],
   'a later library finalizes under a busy plugin': [busy, 'finalize-in', finalizer],
 }
   job_tests += {'name': name, 'exe': bound_host, 'ranks': [2], 'args': steps}
 endforeach
+# ThreadSanitizer deadlocks here: to match a suppression it stops all threads and lists the loaded
+# objects, while the second copy's constructor holds the loader's lock to list them too.
+if get_option('b_sanitize') != 'thread'
+  job_tests += {
+    'name': 'two copies of the library are busy',
+    'exe': bound_host,
+    'ranks': [2],
+    'args': [busy, 'start', static_plugin, 'watch', 'finalize'],
+  }
+endif
 job_tests += {
   'name': 'a lazily bound host finalizes under a busy plugin',
   'exe': lazy_host,
